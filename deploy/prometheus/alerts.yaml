@@ -15,11 +15,11 @@ groups:
         annotations:
           summary: Postgres is slow to commit, and every call waits for it.
       - alert: CountersignLogBacklog
-        expr: countersign_commit_backlog_steps > 10000
+        expr: countersign_commit_backlog_steps > 500
         for: 1m
         labels: { severity: page }
         annotations:
-          summary: "{{ $labels.instance }} is more than halfway to refusing calls as overloaded."
+          summary: "{{ $labels.instance }} is more than halfway to refusing new calls as overloaded."
       - alert: CountersignSealingStopped
         expr: max(countersign_seal_lag_seconds) > 60
         for: 2m
