@@ -18,7 +18,7 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       # The pause below, drainTimeout, and time to seal and publish the last events.
-      terminationGracePeriodSeconds: 50
+      terminationGracePeriodSeconds: 330
       securityContext:
         runAsNonRoot: true
         fsGroup: 1000
