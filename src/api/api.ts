@@ -19,6 +19,7 @@ import { policyRoutes } from "./policy.ts";
 import { sendProblems } from "./problems.ts";
 import { type Route, route } from "./route.ts";
 import { routerOf } from "./router.ts";
+import { Sessions } from "./sessions.ts";
 import { signIn } from "./sign-in.ts";
 import { statisticsRoute } from "./statistics.ts";
 import { substituteRoutes } from "./substitutes.ts";
@@ -26,6 +27,7 @@ import { workRoutes } from "./work.ts";
 
 /** Everything but A2A. */
 export function createApi(parts: ApiParts): Express {
+  const sessions = new Sessions(parts);
   const sections: Sections = {
     Approvals: [...approvalRoutes(parts), approvalHistoryRoute(parts)],
     Substitutes: substituteRoutes(parts),
@@ -38,7 +40,7 @@ export function createApi(parts: ApiParts): Express {
     Policy: policyRoutes(parts),
     Freezes: freezeRoutes(parts),
     Credentials: credentialRoutes(parts),
-    "Sign-in": [whoAmI(parts), ...consoleAuthRoutes(parts)],
+    "Sign-in": [whoAmI(parts), ...consoleAuthRoutes(parts, sessions)],
     Gateway: [...probes(parts), ...openApiRoutes(() => describeApi(sections, parts.publicUrl))],
   };
   const routes = Object.values(sections).flat();
@@ -52,7 +54,7 @@ export function createApi(parts: ApiParts): Express {
       next();
     })
     .use(consolePages(parts), routerOf(open, parts))
-    .use("/v1", signIn(parts))
+    .use("/v1", signIn(parts, sessions))
     .use(routerOf(signedIn, parts))
     .use(() => {
       throw new Refusal("unknown_route", "There is no such route.");

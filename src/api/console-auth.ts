@@ -9,11 +9,12 @@ import { empty, person, text } from "./answers/common.ts";
 import { session } from "./answers/identity.ts";
 import { personOf } from "./approval-view.ts";
 import { Cookie } from "./cookies.ts";
+import { failureLog } from "./failure-log.ts";
 import type { Attempt, OidcClient } from "./oidc-client.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Route, rawRoute, route } from "./route.ts";
 import type { Tokens } from "./session-store.ts";
-import { Sessions } from "./sessions.ts";
+import type { Sessions } from "./sessions.ts";
 
 const LINK_MS = 60 * 60_000;
 const ATTEMPT_MS = 10 * 60_000;
@@ -34,8 +35,7 @@ const deepLink = z
   .refine((link) => !STEP_UP.test(link))
   .catch("/");
 
-export function consoleAuthRoutes(parts: ApiParts): Route[] {
-  const sessions = new Sessions(parts);
+export function consoleAuthRoutes(parts: ApiParts, sessions: Sessions): Route[] {
   const { store, oidc } = sessions;
 
   return [
@@ -122,14 +122,23 @@ function rightsOf({ policy, registry }: ApiParts, who: Principal): z.output<type
 
 function oidcRoutes({ publicUrl, keys, logger }: ApiParts, sessions: Sessions, oidc: OidcClient): Route[] {
   const key = keys.deriveKey("console sign-in");
+  const logFailure = failureLog(logger, "warn", "a console sign-in failed");
   // One for each attempt, so that tabs do not undo each other. Lax, since the issuer is another site.
   const cookieFor = (state: string): Cookie => new Cookie(publicUrl, sha256Hex(state).slice(0, 16), "lax");
 
   /** A person is looking, so a failure goes back to the sign-in page. The log has its cause. */
   function sendBack(response: Response, next: string, error: unknown): void {
     const refusal = asRefusal(error);
-    logger.warn({ err: refusal }, "a console sign-in failed");
+    logFailure(refusal);
     response.redirect(`${publicUrl}/console${next}#failed=${refusal.code}`);
+  }
+
+  function attemptIn(state: string, sealed = ""): Attempt & { next: string } {
+    try {
+      return JSON.parse(unseal(key, state, sealed));
+    } catch {
+      throw new Refusal("unauthenticated", "This browser did not start that sign-in, or took too long.");
+    }
   }
 
   const redirect = { security: [], status: 302, media: {} };
@@ -164,12 +173,7 @@ function oidcRoutes({ publicUrl, keys, logger }: ApiParts, sessions: Sessions, o
         cookie.clear(response);
         let next = "/";
         try {
-          if (!sealed)
-            throw new Refusal(
-              "unauthenticated",
-              "This browser did not start that sign-in, or took too long.",
-            );
-          const attempt: Attempt & { next: string } = JSON.parse(unseal(key, state, sealed));
+          const attempt = attemptIn(state, sealed);
           next = attempt.next;
           await sessions.start(request, response, await oidc.finish(search, attempt));
           response.redirect(`${publicUrl}/console${next}`);

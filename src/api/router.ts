@@ -5,14 +5,19 @@ import { Refusal } from "../base/refusal.ts";
 import { type AccessParts, admit, recordRefusal } from "./access.ts";
 import { check, type Input, type Route } from "./route.ts";
 
-const readBody = express.raw({ type: () => true, limit: "1mb", inflate: false });
 const nothing = z.strictObject({});
 const anything = z.unknown();
 
 export function routerOf(routes: readonly Route[], parts: AccessParts): Router {
   const router = Router();
-  for (const route of routes) router[route.method](route.path, readBody, handlerOf(route, parts));
+  for (const route of routes) router[route.method](route.path, ...readersOf(route), handlerOf(route, parts));
   return router;
+}
+
+/** A body is held in memory until its end has come, so a stranger may send only what two tokens need. */
+function readersOf({ security, body, form }: Route): RequestHandler[] {
+  if (security && !body && !form) return [];
+  return [express.raw({ type: () => true, limit: security ? "32kb" : "1mb", inflate: false })];
 }
 
 function handlerOf(route: Route, parts: AccessParts): RequestHandler {

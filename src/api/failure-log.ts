@@ -1,0 +1,25 @@
+import type { Logger } from "../base/logger.ts";
+import type { Refusal } from "../base/refusal.ts";
+
+const QUIET_MS = 10_000;
+
+/** `route` is the code's own pattern and never the path asked for, so there are only so many. */
+export type LogFailure = (refusal: Refusal, route?: string) => void;
+
+/**
+ * Anyone can repeat a request that fails, so a route gets one line for each code in ten seconds.
+ * `skipped` counts those that had none since the line before.
+ */
+export function failureLog(logger: Logger, level: "warn" | "error", message: string): LogFailure {
+  const latest = new Map<string, { atMs: number; skipped: number }>();
+  return (refusal, route) => {
+    const kind = `${refusal.code} ${route}`;
+    const [before, atMs] = [latest.get(kind), performance.now()];
+    if (before && atMs - before.atMs < QUIET_MS) {
+      before.skipped++;
+      return;
+    }
+    latest.set(kind, { atMs, skipped: 0 });
+    logger[level]({ err: refusal, route, skipped: before?.skipped || undefined }, message);
+  };
+}

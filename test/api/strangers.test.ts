@@ -1,0 +1,142 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { readdirSync } from "node:fs";
+import supertest from "supertest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { failureLog } from "../../src/api/failure-log.ts";
+import { createLogger } from "../../src/base/logger.ts";
+import { Refusal } from "../../src/base/refusal.ts";
+import { listen } from "../notify/fixtures.ts";
+import { createScene, type Scene } from "../support/scene.ts";
+
+let scene: Scene;
+beforeEach(async () => {
+  scene = await createScene();
+});
+afterEach(() => scene.close());
+
+const CONSOLE = { "Countersign-Console": "" };
+const hex = () => randomBytes(32).toString("hex");
+const jwtOf = (iss: string) =>
+  [{ alg: "ES256", kid: hex() }, { iss, sub: hex() }, hex()]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
+
+/** It can be discovered, but has no keys to give, so each of its tokens is a failure on the gateway's side. */
+async function startFailingIssuer() {
+  const issuer = await listen((response, path) => {
+    if (!path.includes("openid-configuration")) return response.writeHead(503).end();
+    const document = {
+      issuer: issuer.url,
+      authorization_endpoint: issuer.url,
+      jwks_uri: `${issuer.url}/keys`,
+    };
+    return response.setHeader("content-type", "application/json").end(JSON.stringify(document));
+  });
+  return issuer.url;
+}
+
+async function rowsInEachTable() {
+  const tables = await scene.database.query<{ name: string }>(
+    "select tablename as name from pg_tables where schemaname = current_schema() order by 1",
+  );
+  const counts = tables.map(({ name }) => `select '${name}' as name, count(*) from ${name}`);
+  return scene.database.query(`${counts.join(" union all ")} order by 1`);
+}
+
+test("thousands of requests without a sign-in add no row, no metric and only a few lines of log", async () => {
+  const issuer = await startFailingIssuer();
+  const issuers = [{ name: "corp", issuer, audience: "a" }];
+  const gateway = await scene.start({
+    config: { issuers, console: { oidc: { issuer: "corp", clientId: "console" } } },
+  });
+  const { body: document } = await supertest(gateway.url).get("/openapi.json");
+  const sessionCookie = document.components.securitySchemes.session.name;
+
+  const statuses = new Set<number>();
+  async function ask(path: string, headers = {}, body?: object) {
+    const sent = body && { method: "POST", body: JSON.stringify(body) };
+    const response = await fetch(gateway.url + path, {
+      ...sent,
+      headers: { "content-type": "application/json", ...headers },
+      redirect: "manual",
+    });
+    await response.arrayBuffer();
+    statuses.add(response.status);
+    return response;
+  }
+  async function failToSignIn() {
+    const { headers } = await ask(`/console/auth/login?next=/${hex()}`);
+    const state = new URL(headers.get("location")!).searchParams.get("state");
+    const cookie = headers.get("set-cookie")!.split(";")[0]!;
+    await ask(`/console/auth/callback?state=${state}&error=${hex()}`, { cookie });
+    const forged = await ask(`/console/auth/callback?state=${state}`, {
+      cookie: cookie.replace(/=.*/, "=AA"),
+    });
+    expect(forged.headers.get("location")).toMatch(/#failed=unauthenticated$/);
+  }
+  const round = () => [
+    failToSignIn(),
+    ask(`/console/auth/callback?state=${hex()}&code=${hex()}`),
+    ask("/console/auth/session", { cookie: `${sessionCookie}=${hex()}` }),
+    ask("/console/auth/session", CONSOLE, { key: `csk_${hex()}` }),
+    ask("/console/auth/session", CONSOLE, { ticket: hex() }),
+    ask("/console/auth/links", CONSOLE, { key: `csk_${hex()}` }),
+    ask(`/v1/approvals/${randomUUID()}`, { authorization: `Bearer csk_${hex()}` }),
+    ask(`/v1/${hex()}`, { authorization: `Bearer ${jwtOf(issuer)}` }),
+    ask("/v1/credentials/redeem", { authorization: `Bearer ${jwtOf(gateway.url)}` }, {}),
+    ask("/v1/credentials/introspect", {}, { token: hex(), client_secret: hex() }),
+    ask("/v1/credentials/exchange", {}, { grant_type: hex() }),
+    ask("/metrics", { authorization: `Bearer ${jwtOf(hex())}` }),
+    ask(`/readyz?${hex()}`),
+    ask(`/${hex()}`),
+  ];
+  const metrics = async () =>
+    (await gateway.get("cora", "/metrics").expect(200)).text.match(/^countersign_\S+/gm);
+
+  await gateway.get("cora", "/v1/audit/checkpoint").expect(200);
+  const before = { rows: await rowsInEachTable(), metrics: await metrics(), lines: scene.logs.length };
+  // Many at once, since all who wait for the issuer's keys share one attempt a second.
+  for (let wave = 0; wave < 5; wave++) await Promise.all(Array.from({ length: 25 }, round).flat());
+
+  expect([...statuses].sort()).toEqual([200, 302, 400, 401, 404, 503]);
+  expect(await rowsInEachTable()).toEqual(before.rows);
+  expect(await metrics()).toEqual(before.metrics);
+  expect(scene.logs.length - before.lines).toBeLessThan(30);
+  expect(scene.logs.join()).toContain("a console sign-in failed");
+});
+
+test("a failure that lasts is logged again with a count, and hides no other", () => {
+  const lines: object[] = [];
+  const logger = createLogger("warn", { write: (line) => lines.push(JSON.parse(line)) });
+  const logFailure = failureLog(logger, "warn", "failed");
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  onTestFinished(() => clock.mockRestore());
+  const down = new Refusal("unavailable", "Down.");
+
+  for (const route of ["GET /a", "GET /a", "GET /a", "GET /b"]) logFailure(down, route);
+  logFailure(new Refusal("internal", "Broken."), "GET /a");
+  clock.mockReturnValue(10_000);
+  logFailure(down, "GET /a");
+  expect(lines).toMatchObject([
+    { route: "GET /a" },
+    { route: "GET /b" },
+    { err: { code: "internal" } },
+    { route: "GET /a", skipped: 2 },
+  ]);
+});
+
+test("a condition or a range that a console file cannot meet is the client's fault, and is not cached", async () => {
+  const { url } = await scene.start();
+  const file = `/console/assets/${readdirSync("dist/console/assets")[0]}`;
+  for (const headers of [{ "If-Match": '"other"' }, { Range: "bytes=99999999-" }]) {
+    await supertest(url).get(file).set(headers).expect(400).expect("Cache-Control", "no-store");
+  }
+});
+
+test("only those who have signed in may send a large body", async () => {
+  const gateway = await scene.start();
+  const text = "x".repeat(40_000);
+  await supertest(gateway.url).post("/v1/credentials/exchange").send({ text }).expect(413);
+  expect((await gateway.act("ada", "/v1/freezes", { text })).body.code).toBe("invalid_params");
+  await gateway.act("ada", "/v1/freezes", { text: text.repeat(30) }).expect(413);
+});
