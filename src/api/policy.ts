@@ -57,8 +57,12 @@ function readingRoutes(parts: ApiParts): Route[] {
   const needs = POLICY_READER;
   const filesOf = async (name: string): Promise<PolicySource> =>
     readSource(database, await resolveVersion(database, name));
-  const policyOf = async (named: Candidate): Promise<Policy> =>
-    named.files || named.version ? (await versionOf(parts, named)).policy : parts.policy.current;
+  async function policyOf(who: Principal, named: Candidate): Promise<Policy> {
+    const active = parts.policy.current;
+    // Casbin runs a matcher as an expression that can call any JavaScript method. Reading gives no right to that.
+    if (named.files && (await hasNewModel(parts, named.files))) demand(active, who, ADMIN);
+    return named.files || named.version ? (await versionOf(parts, named)).policy : active;
+  }
   const shown = (who: Principal, listing: VersionListing): VersionListing => ({
     ...listing,
     backtest: listing.backtest && forReader(parts, who, listing.backtest),
@@ -135,8 +139,8 @@ function readingRoutes(parts: ApiParts): Route[] {
         body: candidate,
         answer: answers.checked,
       },
-      async ({ body }) => {
-        const policy = await policyOf(body);
+      async ({ who, body }) => {
+        const policy = await policyOf(who, body);
         checkAgainstCards(registry, policy);
         return checked(parts, policy);
       },
@@ -150,7 +154,7 @@ function readingRoutes(parts: ApiParts): Route[] {
         body: question.extend(candidate.shape),
         answer: answers.explanation,
       },
-      async ({ body }) => explain(await policyOf(body), registry.all(), body),
+      async ({ who, body }) => explain(await policyOf(who, body), registry.all(), body),
     ),
     route(
       "POST /v1/policy/test",
@@ -161,8 +165,8 @@ function readingRoutes(parts: ApiParts): Route[] {
         body: candidate.extend({ tests: z.string() }),
         answer: answers.testResults,
       },
-      async ({ body }) => {
-        const policy = await policyOf(body);
+      async ({ who, body }) => {
+        const policy = await policyOf(who, body);
         return refusingFaults(async () => runCases(policy, registry.all(), "tests.yaml", body.tests));
       },
     ),
@@ -284,6 +288,16 @@ function versionOf({ database }: ApiParts, { version, files }: Candidate): Promi
     const source = await sourceOf(files);
     return { policy: await compilePolicy(source), source };
   });
+}
+
+/** Whether its model is neither the stock one nor the active policy's. */
+async function hasNewModel({ database, policy }: ApiParts, given: z.infer<typeof files>): Promise<boolean> {
+  const [{ model }, ...known] = await Promise.all([
+    sourceOf(given),
+    sourceOf({ ...given, model: undefined }),
+    readSource(database, policy.current.version),
+  ]);
+  return known.every((source) => source.model !== model);
 }
 
 function refusingFaults<T>(read: () => Promise<T>): Promise<T> {
