@@ -9,9 +9,13 @@ import { revise } from "../gateway/revise.ts";
 import { secretFields } from "../policy/secrets.ts";
 import * as answers from "./answers/approvals.ts";
 import { type ApprovalView, approvalView, obstacleFor, withoutSecrets } from "./approval-view.ts";
+import { failureLog } from "./failure-log.ts";
 import { byId, comment, paging, plainText } from "./fields.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Address, type Route, route, type Terms } from "./route.ts";
+
+/** A vote holds its whole request in memory, and a turn at the database. */
+const VOTES_AT_ONCE = 10;
 
 const words = comment.regex(/\S/, "must not be empty");
 const filter = z.strictObject({
@@ -46,6 +50,7 @@ export type BatchResult = z.output<typeof answers.batchResult>;
 export function approvalRoutes(parts: ApiParts): Route[] {
   const { desk, policy } = parts;
   const replays = new Replays(parts.database, secretFields);
+  const logFailure = failureLog(parts.logger, "error", "a vote in a batch failed");
 
   /** Those who decide or asked see it whole. Whoever only audits sees what a replay would show. */
   async function viewsFor(decider: Decider, approvals: readonly Approval[]): Promise<ApprovalView[]> {
@@ -100,6 +105,19 @@ export function approvalRoutes(parts: ApiParts): Route[] {
     },
   );
 
+  async function decide(
+    decider: Decider,
+    { id, ...cast }: z.output<typeof batch>["decisions"][number],
+  ): Promise<BatchResult> {
+    try {
+      return { id, state: (await desk.vote(decider, id, cast, true)).state };
+    } catch (error) {
+      const refusal = asRefusal(error);
+      if (refusal.status >= 500) logFailure(refusal);
+      return { id, code: refusal.code, detail: refusal.message };
+    }
+  }
+
   const decideBatch = route(
     "POST /v1/approvals/batch",
     {
@@ -110,13 +128,12 @@ export function approvalRoutes(parts: ApiParts): Route[] {
     },
     async ({ who, body }) => {
       const decider = await desk.deciderFor(who);
-      const items = body.decisions.map(({ id, ...cast }) =>
-        desk.vote(decider, id, cast, true).then(
-          ({ state }) => ({ id, state }),
-          (error) => ({ id, code: asRefusal(error).code, detail: asRefusal(error).message }),
-        ),
-      );
-      return { items: await Promise.all(items) };
+      const items: BatchResult[] = [];
+      while (items.length < body.decisions.length) {
+        const some = body.decisions.slice(items.length, items.length + VOTES_AT_ONCE);
+        items.push(...(await Promise.all(some.map((decision) => decide(decider, decision)))));
+      }
+      return { items };
     },
   );
 

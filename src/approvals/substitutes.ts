@@ -1,6 +1,6 @@
 import type { NewEvent } from "../audit/event.ts";
 import type { AuditLog } from "../audit/log.ts";
-import { defineChange, untilWon } from "../audit/step.ts";
+import { defineChange, LostRace, untilWon } from "../audit/step.ts";
 import { isId, newId } from "../base/id.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Database } from "../db/database.ts";
@@ -31,10 +31,13 @@ const insertRow = defineChange<{
   name: "insert_substitution",
   table: "substitutions",
   columns: "id uuid, person text, substitute text, starts_at timestamptz, ends_at timestamptz, record text",
-  key: "id",
+  // One person's rows never share a batch, so the count is exact.
+  key: "person",
   sql: (rows) => `
     insert into substitutions (id, person, substitute, starts_at, ends_at, record)
-    select id, person, substitute, starts_at, ends_at, record from ${rows} returning id`,
+    select id, person, substitute, starts_at, ends_at, record from ${rows} named
+     where (select count(*) from substitutions where person = named.person and ends_at > now()) < ${MOST_PER_PERSON}
+    returning person`,
 });
 
 const deleteRow = defineChange<{ id: string }>({
@@ -62,24 +65,27 @@ export class Substitutes {
     wanted: { substitute: string; from?: string; until: string },
   ): Promise<Substitution> {
     if (person.kind !== "person") throw new Refusal("not_a_person", "Only a person can name a substitute.");
-    const [fromMs, untilMs] = [wanted.from ? Date.parse(wanted.from) : Date.now(), Date.parse(wanted.until)];
+    // The record must not show a right as older than it is.
+    const fromMs = Math.max(Date.now(), wanted.from ? Date.parse(wanted.from) : 0);
+    const untilMs = Date.parse(wanted.until);
     if (namesOf(person).includes(wanted.substitute)) throw invalid("substitute", "is you");
-    if (untilMs <= Math.max(fromMs, Date.now()))
-      throw invalid("until", "must be in the future, and after from");
+    if (untilMs <= fromMs) throw invalid("until", "must be in the future, and after from");
     if (untilMs > Date.now() + LONGEST_DAYS * 86_400_000)
       throw invalid("until", `must be within ${LONGEST_DAYS} days`);
-    if ((await this.#where("person = $1", person.id)).length >= MOST_PER_PERSON) {
-      throw invalid("substitute", `would be one more than the ${MOST_PER_PERSON} that a person may have`);
-    }
 
     const [from, until] = [fromMs, untilMs].map((ms) => new Date(ms).toISOString()) as [string, string];
     const { substitute } = wanted;
     const substitution = { id: newId(), person, substitute, from, until };
     const row = { id: substitution.id, person: person.id, substitute, starts_at: from, ends_at: until };
-    await this.#log.commit({
-      events: [eventOf("substitute.named", person, substitution)],
-      changes: [insertRow({ ...row, record: JSON.stringify(substitution) })],
-    });
+    try {
+      await this.#log.commit({
+        events: [eventOf("substitute.named", person, substitution)],
+        changes: [insertRow({ ...row, record: JSON.stringify(substitution) })],
+      });
+    } catch (error) {
+      if (!(error instanceof LostRace)) throw error;
+      throw invalid("substitute", `would be one more than the ${MOST_PER_PERSON} that a person may have`);
+    }
     return substitution;
   }
 

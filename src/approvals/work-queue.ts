@@ -9,11 +9,12 @@ import type { Database } from "../db/database.ts";
 import { isSamePerson, namesOf, type Principal } from "../identity/principal.ts";
 import type { ActivePolicy } from "../policy/active.ts";
 import { secretFields } from "../policy/secrets.ts";
+import type { TaskStore } from "../tasks/store.ts";
 import { type Resolution, type WorkItem, type WorkKind, workEvent, writeWorkItem } from "./work-items.ts";
 
 const SHOWN_EVENTS = 500;
 
-export interface WorkFilter {
+interface WorkFilter {
   /** Without it, all that is not yet resolved. */
   state?: WorkItem["state"];
   businessId?: string;
@@ -28,12 +29,17 @@ export class WorkQueue {
   readonly #log: AuditLog;
   readonly #replays: Replays;
   readonly #policy: ActivePolicy;
+  readonly #tasks: TaskStore;
 
-  constructor(kind: WorkKind, parts: { database: Database; log: AuditLog; policy: ActivePolicy }) {
+  constructor(
+    kind: WorkKind,
+    parts: { database: Database; log: AuditLog; policy: ActivePolicy; tasks: TaskStore },
+  ) {
     this.#kind = kind;
     this.#database = parts.database;
     this.#log = parts.log;
     this.#policy = parts.policy;
+    this.#tasks = parts.tasks;
     this.#replays = new Replays(parts.database, secretFields);
   }
 
@@ -83,7 +89,7 @@ export class WorkQueue {
   #take(who: Principal, id: string, resolution: Resolution | undefined): Promise<WorkItem> {
     return untilWon(async () => {
       const item = await this.#load(id);
-      this.#checkMayTake(who, item);
+      await this.#checkMayTake(who, item);
       const state = resolution ? "resolved" : "claimed";
       const next: WorkItem = { ...item, state, claimedBy: who, resolution };
       const event = { ...workEvent(next, state, who.id), content: { by: who, resolution } };
@@ -92,14 +98,14 @@ export class WorkQueue {
     });
   }
 
-  #checkMayTake(who: Principal, item: WorkItem): void {
+  async #checkMayTake(who: Principal, item: WorkItem): Promise<void> {
     const policy = this.#policy.current;
     const isAdmin = policy.permits(who, "admin", "*", item.risk);
     if (who.kind !== "person") throw new Refusal("not_a_person", "This is work for a person, not a service.");
     if (!isAdmin && !policy.subjectsOf(who).includes(item.owner)) {
       throw new Refusal("policy_denied", "Only its owner or an admin may work on this item.");
     }
-    if (item.kind === "spot_check" && namesOf(who).some((name) => item.askers.includes(name))) {
+    if (item.kind === "spot_check" && (await this.#isAsker(who, item))) {
       throw new Refusal("own_request", "You cannot check a call that was made by you or for you.");
     }
     if (item.state === "resolved") throw new Refusal("already_resolved", "This item is already resolved.");
@@ -107,6 +113,13 @@ export class WorkQueue {
     if (item.claimedBy && !isSamePerson(item.claimedBy, who) && !isAdmin) {
       throw new Refusal("already_claimed", `${item.claimedBy.id} has claimed this item.`);
     }
+  }
+
+  /** The item has only the askers' ids. Their other names are personal data, and stay with the task. */
+  async #isAsker(who: Principal, { askers, taskId }: WorkItem): Promise<boolean> {
+    const { chain } = await this.#tasks.load(taskId);
+    const names = [...askers, ...(chain?.principals.flatMap(namesOf) ?? [])];
+    return namesOf(who).some((name) => names.includes(name));
   }
 
   async #load(id: string): Promise<WorkItem> {
