@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { collectDefaultMetrics, Gauge, Registry } from "prom-client";
+import type { Sealer } from "../audit/seal/sealer.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
 import { sharedRead } from "../base/shared-read.ts";
 import type { Doors } from "../gateway/gateway.ts";
@@ -21,7 +22,11 @@ export class Metrics {
   readonly #registry = Registry.merge([processMetrics]);
   readonly #readBacklogs: () => Promise<void>;
 
-  constructor(parts: Parts, authenticator: Doors["authenticator"], topic: string | undefined) {
+  constructor(
+    parts: Parts & { sealer?: Sealer },
+    authenticator: Doors["authenticator"],
+    topic: string | undefined,
+  ) {
     const { log, leases, database, logger } = parts;
     this.#parts = parts;
     this.#authenticator = authenticator;
@@ -45,6 +50,11 @@ export class Metrics {
       "streams_open",
       "Streams and blocking calls that wait on a task.",
       () => parts.watchers.count,
+    );
+    this.#gauge(
+      "sealer_halted",
+      "1 while this replica signs nothing, because the log contradicts its seal.",
+      () => Number(parts.sealer?.halted !== undefined),
     );
     new Gauge({
       name: "countersign_agent_health",

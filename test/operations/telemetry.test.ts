@@ -8,7 +8,8 @@ import supertest from "supertest";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { createLogger } from "../../src/base/logger.ts";
 import { isTracingOn } from "../../src/telemetry/settings.ts";
-import { createScene, message, refund, type Scene } from "../support/scene.ts";
+import { tamper } from "../seal/fixtures.ts";
+import { createScene, eventually, message, refund, type Scene } from "../support/scene.ts";
 
 let scene: Scene;
 beforeEach(async () => {
@@ -47,6 +48,15 @@ test("metrics count calls and backlogs, name no caller's text, and are for overs
   expect(age).toBeGreaterThan(0);
   expect(age).toBeLessThan(600);
   expect(text).not.toContain("made-up");
+});
+
+test("a gauge shows that the sealer has halted", async () => {
+  const gateway = await scene.start();
+  const scrape = async () => (await gateway.get("cora", "/metrics")).text.split("\n");
+  await gateway.get("cora", "/v1/audit/checkpoint").expect(200);
+  expect(await scrape()).toContain("countersign_sealer_halted 0");
+  await tamper(scene.url, "update audit_seal set checkpoint = 'x' || checkpoint");
+  await eventually(async () => expect(await scrape()).toContain("countersign_sealer_halted 1"));
 });
 
 test("a port of their own serves anyone the metrics that the alerts use, and nothing else", async () => {
