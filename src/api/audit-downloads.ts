@@ -1,5 +1,3 @@
-import { pipeline } from "node:stream/promises";
-import type { Response } from "express";
 import { z } from "zod";
 import { type Selection, walk } from "../audit/cases.ts";
 import { asCsv, asJsonLines } from "../audit/replay/exports.ts";
@@ -9,6 +7,7 @@ import { spanOf } from "../audit/replay/span.ts";
 import { AUDITOR_OF_IT } from "./access.ts";
 import { text } from "./answers/common.ts";
 import { Auditor, type AuditParts } from "./auditor.ts";
+import { fileNameOf, sendFile } from "./download.ts";
 import { byCase, plainText } from "./fields.ts";
 import { checkPeriod, period } from "./period.ts";
 import { type Route, rawRoute } from "./route.ts";
@@ -34,12 +33,6 @@ const exportQuery = z
 export function downloadRoutes(parts: AuditParts): Route[] {
   const { database, logger } = parts;
 
-  // A failure breaks the connection, so half a file is never taken for a whole one.
-  const send = (chunks: AsyncIterable<string>, response: Response): Promise<void> =>
-    pipeline(chunks, response).catch((err: unknown) =>
-      logger.warn({ err }, "an export was not sent to its end"),
-    );
-
   return [
     rawRoute(
       "GET /v1/audit/export",
@@ -59,8 +52,10 @@ export function downloadRoutes(parts: AuditParts): Route[] {
 
         const { after, through } = await spanOf(database, { from, to });
         const { write, mediaType } = FORMATS[format];
-        response.attachment(fileName(businessId, format)).type(mediaType);
-        await send(write(auditor.showAll({ ...members, through }, after)), response);
+        response
+          .attachment(businessId ? fileNameOf("case", businessId, format) : `audit.${format}`)
+          .type(mediaType);
+        await sendFile(write(auditor.showAll({ ...members, through }, after)), response, logger);
       },
     ),
     rawRoute(
@@ -77,15 +72,13 @@ export function downloadRoutes(parts: AuditParts): Route[] {
         const members = await auditor.openCase(businessId, { format: "html" }, "case.exported");
         const selection = { ...members, through: (await spanOf(database, {})).through };
         const cover = await coverOf(parts, auditor, businessId, selection);
-        response.attachment(fileName(businessId, "html")).set("Content-Security-Policy", CONTENT_POLICY);
-        await send(asReport(cover, auditor.showAll(selection)), response);
+        response
+          .attachment(fileNameOf("case", businessId, "html"))
+          .set("Content-Security-Policy", CONTENT_POLICY);
+        await sendFile(asReport(cover, auditor.showAll(selection)), response, logger);
       },
     ),
   ];
-}
-
-function fileName(businessId: string | undefined, extension: string): string {
-  return `${businessId ? `case-${businessId.replace(/[^\p{L}\p{N}_-]/gu, "_")}` : "audit"}.${extension}`;
 }
 
 async function coverOf(

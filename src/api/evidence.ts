@@ -1,4 +1,3 @@
-import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import type { StoredEvent } from "../audit/event.ts";
 import { Replays } from "../audit/replay/replays.ts";
@@ -14,6 +13,7 @@ import { AUDITOR, AUDITOR_OF_IT } from "./access.ts";
 import { text } from "./answers/common.ts";
 import * as answers from "./answers/evidence.ts";
 import { maySee } from "./auditor.ts";
+import { fileNameOf, sendFile } from "./download.ts";
 import { byCase } from "./fields.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Input, type Route, rawRoute, route } from "./route.ts";
@@ -146,11 +146,8 @@ async function sendBundle(
   const rules = parts.policy.current;
   const mayAudit = (event: Partial<StoredEvent>): boolean => maySee(rules, who, event);
   const mask = await new Replays(parts.database, secretFields).maskFor(businessId);
-  response.attachment(`evidence-${businessId.replace(/[^\p{L}\p{N}_-]/gu, "_")}.json`);
-  // A failure breaks the connection, so half a bundle is never taken for a whole one.
-  await pipeline(sealed.bundle({ id: who.id, maySee: mayAudit, mask }, since), response).catch(
-    (err: unknown) => parts.logger.warn({ err }, "an evidence bundle was not sent to its end"),
-  );
+  response.attachment(fileNameOf("evidence", businessId, "json"));
+  await sendFile(sealed.bundle({ id: who.id, maySee: mayAudit, mask }, since), response, parts.logger);
 }
 
 /** For whoever may audit any event of it: anyone can file one under it that they may not. The reading is recorded first, as `type`. */

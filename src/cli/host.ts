@@ -25,15 +25,15 @@ export async function loadHost(file: string, logLevel?: string): Promise<{ confi
 }
 
 /** It makes no difference whether a gateway is running. */
-export async function withStorage(
+export async function withStorage<T>(
   options: HostOptions,
-  work: (storage: Storage, config: Config) => Promise<void>,
-): Promise<void> {
+  work: (storage: Storage, config: Config) => Promise<T>,
+): Promise<T> {
   const { config, logger } = await loadHost(options.config, "warn");
   const { openStorage } = await import("../storage.ts");
   const storage = await openStorage(config, logger);
   try {
-    await work(storage, config);
+    return await work(storage, config);
   } finally {
     await storage.close();
   }

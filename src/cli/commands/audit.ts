@@ -1,19 +1,15 @@
-import { createWriteStream } from "node:fs";
-import { rm } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import type { Linked, Replay } from "../../api/audit.ts";
 import type { FoundCase } from "../../audit/replay/search.ts";
 import type { Page } from "../../base/cursor.ts";
 import type { TaskOutline } from "../../tasks/outline.ts";
 import { Client, path, type RemoteOptions, remoteCommand } from "../client.ts";
+import { type DownloadOptions, download } from "../download.ts";
 import { withPaging } from "../paging.ts";
 import { type Line, print, printData } from "../terminal.ts";
 import { quoted, table, utc } from "../views/layout.ts";
 import { Timeline } from "../views/timeline.ts";
 import { addAuditEvidence } from "./verify.ts";
-
-type Saving = RemoteOptions & { output?: string };
 
 export function addAudit(program: Command): void {
   const audit = program.command("audit").description("find, replay, export and verify what is on the record");
@@ -37,8 +33,8 @@ export function addAudit(program: Command): void {
     .action(link);
   withOutput(
     remoteCommand(audit, "report <business-id>", "write a case as one HTML page, to read or print"),
-  ).action((businessId: string, options: Saving) =>
-    save(options, path`/v1/audit/cases/${businessId}/report`),
+  ).action((businessId: string, options: DownloadOptions) =>
+    download(options, path`/v1/audit/cases/${businessId}/report`),
   );
   withOutput(
     withPeriod(remoteCommand(audit, "export [business-id]", "write the events of a case or a period")),
@@ -46,11 +42,13 @@ export function addAudit(program: Command): void {
     .addOption(
       new Option("--format <format>", "default: by the file's name, or csv").choices(["csv", "jsonl"]),
     )
-    .action((businessId: string | undefined, options: Saving & Record<string, string | undefined>) => {
-      const isJson = options.json || /\.(jsonl|ndjson)$/i.test(options.output ?? "");
-      const { from, to, format = isJson ? "jsonl" : "csv" } = options;
-      return save(options, "/v1/audit/export", { businessId, from, to, format });
-    });
+    .action(
+      (businessId: string | undefined, options: DownloadOptions & Record<string, string | undefined>) => {
+        const isJson = options.json || /\.(jsonl|ndjson)$/i.test(options.output ?? "");
+        const { from, to, format = isJson ? "jsonl" : "csv" } = options;
+        return download(options, "/v1/audit/export", { businessId, from, to, format });
+      },
+    );
   addAuditEvidence(audit);
 }
 
@@ -140,22 +138,4 @@ async function link(
       ? ["The task is in that case already."]
       : linked.map((id) => `Linked task ${id} to case ${quoted(businessId)}.`),
   );
-}
-
-async function save(
-  options: Saving,
-  route: string,
-  query?: Record<string, string | undefined>,
-): Promise<void> {
-  const { output } = options;
-  // Callers' text is in the file as they wrote it, which is not safe to show on a terminal.
-  if (!output && process.stdout.isTTY) throw new Error("Name a file with --output, or redirect the output.");
-  const file = await new Client(options).download(route, query);
-  if (!output) return pipeline(file, process.stdout, { end: false });
-  await pipeline(file, createWriteStream(output, { flags: "wx", mode: 0o600 })).catch(async (error) => {
-    if (error.code === "EEXIST") throw new Error(`${output}: is there already, and is never overwritten.`);
-    await rm(output, { force: true });
-    throw new Error(`${output}: was not written: ${error.message}`);
-  });
-  if (!options.json) print([`Wrote ${output}.`]);
 }

@@ -1,14 +1,12 @@
-import { createWriteStream } from "node:fs";
-import { rm } from "node:fs/promises";
 import { text } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import type { LogSource } from "../../audit/verify/live.ts";
 import type { CheckOptions, Verdict, Verified } from "../../audit/verify/verdict.ts";
 import { Client, path, type RemoteOptions, remoteCommand } from "../client.ts";
+import { type DownloadOptions, download } from "../download.ts";
 import { withStorage } from "../host.ts";
-import { print, printData, printNotice } from "../terminal.ts";
+import { printData, printNotice } from "../terminal.ts";
 
 const BAR_COLUMNS = 30;
 
@@ -94,14 +92,9 @@ async function withLog<T>(
   const { databaseSource } = await import("../../audit/verify/live.ts");
   const { keptCheckpoints } = await import("../../audit/seal/checkpoint-folder.ts");
   const { sealFolders } = await import("../../audit/seal/settings.ts");
-  let result: T | undefined;
-  await withStorage({ config: options.config }, async ({ database }, { sealing, dataDir }) => {
-    result = await work(
-      databaseSource(database),
-      await keptCheckpoints(sealFolders(sealing, dataDir).checkpoints),
-    );
-  });
-  return result as T;
+  return withStorage({ config: options.config }, async ({ database }, { sealing, dataDir }) =>
+    work(databaseSource(database), await keptCheckpoints(sealFolders(sealing, dataDir).checkpoints)),
+  );
 }
 
 async function verify(target: string | undefined, options: VerifyOptions): Promise<void> {
@@ -178,20 +171,9 @@ function subjectOf({ businessId, days }: Verified): string {
 
 async function exportEvidence(
   businessId: string,
-  options: RemoteOptions & { output?: string; since?: string },
+  options: DownloadOptions & { since?: string },
 ): Promise<void> {
   const { readCheckpoint } = await import("../../audit/verify/files.ts");
-  const { output } = options;
-  // Callers' text is in a bundle as they wrote it, which is not safe to show on a terminal.
-  if (!output && process.stdout.isTTY) throw new Error("Name a file with --output, or redirect the output.");
   const since = options.since && String((await readCheckpoint(options.since)).size);
-  const bundle = await new Client(options).download(path`/v1/audit/cases/${businessId}/evidence`, { since });
-  if (!output) return pipeline(bundle, process.stdout, { end: false });
-  await pipeline(bundle, createWriteStream(output, { flags: "wx", mode: 0o600 })).catch(async (error) => {
-    if (error.code === "EEXIST")
-      throw new Error(`${output}: is there already, and evidence is never overwritten.`);
-    await rm(output, { force: true });
-    throw new Error(`${output}: was not written: ${error.message}`);
-  });
-  if (!options.json) print([`Wrote ${output}.`]);
+  await download(options, path`/v1/audit/cases/${businessId}/evidence`, { since });
 }

@@ -62,17 +62,17 @@ export async function runInit(targets: readonly string[], options: InitOptions):
   );
 }
 
-async function makeKeys(): Promise<FirstKey[]> {
-  const made: FirstKey[] = [];
-  await withStorage({ config: CONFIG }, async ({ database, log }, { dataDir }) => {
+function makeKeys(): Promise<FirstKey[]> {
+  return withStorage({ config: CONFIG }, async ({ database, log }, { dataDir }) => {
     await loadSigningKeys({ dataDir, database, logger: createLogger("warn") });
     const keys = new LocalKeys(database, log);
+    const made: FirstKey[] = [];
     for (const [name, kind] of Object.entries(FIRST_KEYS)) {
       const { secret } = await keys.create({ name, kind, groups: [`${name}s`] });
       made.push({ name, kind, secret });
     }
+    return made;
   });
-  return made;
 }
 
 /** Many agents listen on 8080 themselves. */
