@@ -13,6 +13,7 @@ import { credentialSettings } from "./credentials/settings.ts";
 import { retentionSettings } from "./erasure/settings.ts";
 import { quotaSettings } from "./gateway/quotas.ts";
 import { issuersSettings } from "./identity/settings.ts";
+import { reachableHost } from "./listener.ts";
 import { notifySettings } from "./notify/channels/settings.ts";
 import { outboundSettings } from "./notify/settings.ts";
 import { tracingSettings } from "./telemetry/settings.ts";
@@ -81,6 +82,11 @@ export function configShape(dir: string) {
 }
 
 export type Config = z.output<ReturnType<typeof configShape>>;
+
+/** For a command that runs beside the gateway, and so cannot ask its listener. */
+export function publicUrlOf({ publicUrl, tls, listen }: Config): string {
+  return publicUrl ?? `${tls ? "https" : "http"}://${reachableHost(listen.host)}:${listen.port}`;
+}
 
 export async function loadConfig(file: string): Promise<Config> {
   const text = await readFile(file, "utf8").catch((error: NodeJS.ErrnoException) => {

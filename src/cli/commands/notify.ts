@@ -17,19 +17,17 @@ export function addNotify(program: Command): void {
 async function testChannels(wanted: string | undefined, options: HostOptions): Promise<void> {
   const { config } = await loadHost(options.config);
   const { send } = await import("../../notify/channels/channel.ts");
+  const { publicUrlOf } = await import("../../config.ts");
   const names = Object.keys(config.notify.channels);
   if (names.length === 0) throw new SetupError(`${options.config}: there is nothing under notify.channels`);
   if (wanted !== undefined && !names.includes(wanted)) {
     throw new SetupError(`${options.config}: no channel is called "${wanted}"; ${suggest(wanted, names)}`);
   }
-  const { host, port } = config.listen;
-  const publicUrl =
-    config.publicUrl ??
-    `${config.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+  const consoleUrl = `${publicUrlOf(config)}/console`;
 
   for (const [name, channel] of Object.entries(config.notify.channels)) {
     if (wanted !== undefined && name !== wanted) continue;
-    const bulletin = { id: newId(), consoleUrl: `${publicUrl}/console`, counts: {}, notices: [] };
+    const bulletin = { id: newId(), consoleUrl, counts: {}, notices: [] };
     const fault = await send(channel, bulletin, AbortSignal.timeout(ATTEMPT_MS)).then(
       (refused) => refused.length > 0 && `the server refused ${refused.join(", ")}`,
       (error: Error) => error.message,

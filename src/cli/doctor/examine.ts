@@ -1,8 +1,6 @@
 import type { AgentFacts } from "../../agents/agent.ts";
-import { type Config, loadConfig } from "../../config.ts";
+import { type Config, loadConfig, publicUrlOf } from "../../config.ts";
 import { Minter } from "../../credentials/minter.ts";
-import type { SigningKeys } from "../../keys/signing-keys.ts";
-import { reachableHost } from "../../listener.ts";
 import { compilePolicy } from "../../policy/policy.ts";
 import { readPolicyFiles } from "../../policy/source.ts";
 import { checkAgent } from "./agent.ts";
@@ -21,7 +19,8 @@ export async function examine(file: string): Promise<Finding[]> {
   }
 
   const storage = await checkStorage(config);
-  const minter = storage.keys && minterFor(config, storage.keys);
+  const { keys } = storage;
+  const minter = keys && new Minter({ keys, issuer: publicUrlOf(config), settings: config.credentials });
   const [services, agents] = await Promise.all([
     Promise.all([checkCertificate(config), checkKafka(config), ...config.issuers.map(checkIssuer)]),
     Promise.all(Object.entries(config.agents).map(([name, settings]) => checkAgent(name, settings, minter))),
@@ -36,11 +35,6 @@ export async function examine(file: string): Promise<Finding[]> {
       agents.flatMap(({ facts }) => facts ?? []),
     )),
   ];
-}
-
-function minterFor({ publicUrl, tls, listen, credentials }: Config, keys: SigningKeys): Minter {
-  const issuer = publicUrl ?? `${tls ? "https" : "http"}://${reachableHost(listen.host)}:${listen.port}`;
-  return new Minter({ keys, issuer, settings: credentials });
 }
 
 async function checkPolicy({ policies, issuers }: Config, agents: AgentFacts[]): Promise<Finding[]> {
