@@ -2,14 +2,10 @@ import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { Actor, Claims } from "../../credentials/claims.ts";
 import { Client, type RemoteOptions, remoteCommand } from "../client.ts";
-import { type HostOptions, hostCommand, withStorage } from "../host.ts";
 import { type Line, printData } from "../terminal.ts";
 import { fields, utc } from "../views/layout.ts";
 
 type Introspection = { active: false } | ({ active: true } & Claims);
-
-/** Replicas look for a new key once a second. */
-const LEAST_NOTICE_MS = 5_000;
 
 export function addCredentials(program: Command): void {
   const credentials = program.command("credentials").description("look into the credentials that agents get");
@@ -18,13 +14,6 @@ export function addCredentials(program: Command): void {
     "inspect [credential]",
     "show whether a credential is active, and what it allows; without one, read it from standard input",
   ).action(inspect);
-}
-
-export function addRotate(signingKey: Command): void {
-  hostCommand(signingKey, "rotate", "publish a new signing key, and have running replicas switch to it")
-    .option("--after <duration>", "when it starts to sign; longer than any agent caches the keys", "15m")
-    .option("--json", "print JSON")
-    .action(rotate);
 }
 
 async function inspect(given: string | undefined, options: RemoteOptions): Promise<void> {
@@ -60,20 +49,4 @@ function view(answer: Introspection): Line[] {
 
 function chainOf({ sub, act }: Actor): string[] {
   return act ? [...chainOf(act), sub] : [sub];
-}
-
-async function rotate(options: HostOptions & { after: string }): Promise<void> {
-  const { durationMs } = await import("../../base/duration.ts");
-  const afterMs = durationMs.safeParse(options.after).data ?? 0;
-  if (afterMs < LEAST_NOTICE_MS) throw new Error("--after: expected a duration of 5s or more, such as 15m.");
-  const { createLogger } = await import("../../base/logger.ts");
-  const { loadSigningKeys } = await import("../../keys/signing-keys.ts");
-  const { rotateSigningKey } = await import("../../credentials/rotation.ts");
-  await withStorage(options, async ({ database, log }, { dataDir }) => {
-    const keys = await loadSigningKeys({ dataDir, database, logger: createLogger("warn") });
-    printData(options, await rotateSigningKey(keys, log, afterMs), ({ kid, previousKid }) => [
-      `Published the key ${kid}.`,
-      `In ${options.after} it takes over from ${previousKid}. No replica needs a restart or a new file.`,
-    ]);
-  });
 }

@@ -3,7 +3,6 @@ import type { LocalKey, LocalKeys } from "../../identity/local-keys.ts";
 import { type HostOptions, hostCommand, withStorage } from "../host.ts";
 import { printData, printNotice } from "../terminal.ts";
 import { table, utc } from "../views/layout.ts";
-import { addRotate } from "./credentials.ts";
 
 interface CreateOptions extends HostOptions {
   person?: boolean;
@@ -22,16 +21,6 @@ export function addKeys(program: Command): void {
   hostCommand(keys, "list", "list the keys, without their secrets").action(list);
   hostCommand(keys, "revoke <id-or-name>", "revoke one key, or every key of a name").action(revoke);
   for (const command of keys.commands) command.option("--json", "print JSON");
-}
-
-export function addSigningKey(program: Command): void {
-  const signingKey = program
-    .command("signing-key")
-    .description("rotate or replace the key that signs credentials");
-  hostCommand(signingKey, "replace", "retire a lost or exposed signing key; stop every replica first")
-    .option("--json", "print JSON")
-    .action(replace);
-  addRotate(signingKey);
 }
 
 async function withKeys(options: HostOptions, work: (keys: LocalKeys) => Promise<void>): Promise<void> {
@@ -70,21 +59,5 @@ function revoke(idOrName: string, options: HostOptions): Promise<void> {
     printData(options, { revoked: await keys.revoke(idOrName) }, ({ revoked }) =>
       revoked.length > 0 ? revoked.map((id) => `Revoked ${id}.`) : ["It was already revoked."],
     );
-  });
-}
-
-async function replace(options: HostOptions): Promise<void> {
-  const { replaceSigningKey } = await import("../../keys/signing-keys.ts");
-  await withStorage(options, async ({ database, log }, { dataDir }) => {
-    const replaced = await replaceSigningKey({ dataDir, database });
-    const { kid, retiredKid, path } = replaced;
-    await log.commit({
-      events: [{ type: "signing_key.replaced", actor: "operator", detail: { kid, retiredKid } }],
-    });
-    printData(options, replaced, () => [
-      ...(retiredKid ? [`Retired the key ${retiredKid}.`] : []),
-      `The signing key is now ${kid}.`,
-      `Give ${path} to every replica, then start them.`,
-    ]);
   });
 }
