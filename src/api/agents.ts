@@ -17,7 +17,7 @@ import { page } from "./answers/common.ts";
 import { idIn, paging, plainText } from "./fields.ts";
 import { type Route, route } from "./route.ts";
 
-export interface AgentRouteParts {
+interface AgentRouteParts {
   registry: Registry;
   policy: ActivePolicy;
   publicUrl: string;

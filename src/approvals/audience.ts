@@ -24,7 +24,7 @@ export function readerFor(subject: string): Principal {
   return { id: subject, kind: "person", groups: [], aliases: [] };
 }
 
-export interface News {
+interface News {
   kind: NoticeKind;
   item: string;
   concerns(reader: Principal): boolean;

@@ -16,7 +16,7 @@ import type { Substitutes } from "./substitutes.ts";
 import { withEntry } from "./thread.ts";
 import { castVote, checkPending, type Decider, type Decision, isApprover, seatsAt } from "./votes.ts";
 
-export interface DeskParts {
+interface DeskParts {
   database: Database;
   log: AuditLog;
   tasks: TaskStore;

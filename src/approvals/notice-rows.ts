@@ -80,13 +80,13 @@ export async function approvalsById(
   return new Map(rows.map((row) => [row.id, readApproval(row).approval]));
 }
 
-export interface QueuedNotice {
+interface QueuedNotice {
   kind: NoticeKind;
   item: string;
   seq: number;
 }
 
-export interface Advance {
+interface Advance {
   line: string;
   was: number;
   reached: number;

@@ -92,7 +92,7 @@ export interface StoredApproval extends Pick<Row, "id" | "version" | "record"> {
 }
 
 /** An approval, and the database's time when it was read. */
-export interface ReadApproval {
+interface ReadApproval {
   approval: Approval;
   now: string;
 }

@@ -16,7 +16,7 @@ const summaryShape = z.strictObject({ action: field, basis: field, risks: field,
 /** The requester's own account of the request. It is a claim, and never reaches the agent. */
 export type Summary = z.infer<typeof summaryShape>;
 
-export type SummaryReading = { summary: Summary; fault?: undefined } | { summary?: undefined; fault: string };
+type SummaryReading = { summary: Summary; fault?: undefined } | { summary?: undefined; fault: string };
 
 export function readSummary(offered: unknown): SummaryReading {
   if (offered === undefined) return { fault: "It came without a summary." };

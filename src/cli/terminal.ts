@@ -45,7 +45,7 @@ function widthOf(text: string): number {
 }
 
 /** A line that is meant to be copied, and so is never wrapped. It must hold no caller's or agent's text. */
-export interface Pasteable {
+interface Pasteable {
   paste: string;
 }
 

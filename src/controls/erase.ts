@@ -1,16 +1,7 @@
 import { ERASED, nameless } from "../audit/erased.ts";
 import { type Change, defineChange } from "../audit/step.ts";
 import type { Database } from "../db/database.ts";
-import type { Freeze } from "./freeze-rows.ts";
-
-// It makes every replica drop its copy.
-const ADVANCE = defineChange<{ only_row: true }>({
-  name: "advance_erased_freezes",
-  table: "freezes",
-  columns: "only_row boolean",
-  key: "only_row",
-  sql: () => "update freezes_version set version = version + 1 where only_row returning only_row",
-})({ only_row: true });
+import { ADVANCE, type Freeze } from "./freeze-rows.ts";
 
 const rewriteRow = defineChange<{ id: string; record: string }>({
   name: "erase_freeze",

@@ -15,9 +15,11 @@ export interface Freeze {
   frozenAt: string;
 }
 
-// A batch runs its statements in the order of their names, and this one's comes before the check's.
-// So no call that a freeze stops can follow it in the log, not even within one batch.
-const ADVANCE = defineChange<{ only_row: true }>({
+/**
+ * Makes every replica drop its copy. A batch runs its statements in the order of their names, and this one's comes
+ * before the check's. So no call that a freeze stops can follow it in the log, not even within one batch.
+ */
+export const ADVANCE = defineChange<{ only_row: true }>({
   name: "advance_freezes",
   table: "freezes",
   columns: "only_row boolean",

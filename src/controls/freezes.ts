@@ -21,7 +21,7 @@ interface StartOptions {
 }
 
 /** All that a freeze can name of one call. */
-export type Freezable = Pick<TaskRecord, "agent" | "skills" | "caller" | "businessId" | "linkedTo" | "chain">;
+type Freezable = Pick<TaskRecord, "agent" | "skills" | "caller" | "businessId" | "linkedTo" | "chain">;
 
 /** This replica's copy of the freezes in force. A commit checks that the copy was not stale. */
 export class Freezes {

@@ -16,8 +16,7 @@ import { eraseFreeze } from "../controls/erase.ts";
 import { eraseUse } from "../credentials/erase.ts";
 import type { Database } from "../db/database.ts";
 import { eraseAliases, goesBy } from "../identity/erase.ts";
-import type { Principal } from "../identity/principal.ts";
-import { namesOf } from "../identity/principal.ts";
+import { namesOf, type Principal } from "../identity/principal.ts";
 import { eraseDeliveries } from "../notify/erase.ts";
 import { emptiedTask, eraseFingerprint, loadTasks, rewriteTask, withoutQuotes } from "../tasks/erase.ts";
 import type { TaskRecord } from "../tasks/record.ts";
@@ -25,7 +24,7 @@ import { holdsInForce } from "./holds.ts";
 import { askersOf, namesIn } from "./people.ts";
 
 /** How much of its task's other rows goes with an event's content: all, or only the remarks of some people. */
-export type Extent = "all" | { remarksOf: readonly string[] };
+type Extent = "all" | { remarksOf: readonly string[] };
 
 /** Undefined leaves the event alone. */
 export type Choice = (event: EventWithContent, task: TaskRecord | undefined) => Extent | undefined;

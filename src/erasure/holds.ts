@@ -27,13 +27,13 @@ export interface LegalHold {
 }
 
 /** Anything that a hold can cover. */
-export interface Holdable {
+interface Holdable {
   businessIds: readonly (string | undefined)[];
   taskId?: string;
   names: readonly string[];
 }
 
-export interface HoldsInForce {
+interface HoldsInForce {
   covering(what: Holdable): string | undefined;
   /** Makes a step lose its race if a hold has been placed, widened or released since they were read. */
   areCurrent: Change;

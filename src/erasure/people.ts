@@ -2,8 +2,7 @@ import { contentNaming, type EventWithContent } from "../audit/erase.ts";
 import { isJsonObject } from "../base/json.ts";
 import type { Database } from "../db/database.ts";
 import { goesBy, withLocalAliases } from "../identity/erase.ts";
-import type { Principal } from "../identity/principal.ts";
-import { namesOf } from "../identity/principal.ts";
+import { namesOf, type Principal } from "../identity/principal.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 
 // Only the fields that the gateway writes count. A name inside a message proves nothing: anyone can put it there.

@@ -4,7 +4,7 @@ import { GATEWAY_ACTOR } from "../audit/event.ts";
 import { untilWon } from "../audit/step.ts";
 import type { Logger } from "../base/logger.ts";
 import { startLoop } from "../base/loop.ts";
-import type { Risk } from "../base/risk.ts";
+import { RISKS, type Risk } from "../base/risk.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { type Choice, planBatch } from "./batch.ts";
 import { advanceErasure, claimStalledErasure } from "./erasures.ts";
@@ -57,7 +57,7 @@ export function startRetention(options: Books & { logger: Logger; settings: Rete
 /** Levels with one period share one pass over the log. */
 function rulesOf({ content, levels }: RetentionSettings): Rule[] {
   const byPeriod = new Map<number, Risk[]>();
-  for (const level of ["L0", "L1", "L2", "L3"] as const) {
+  for (const level of RISKS) {
     const periodMs = levels[level] ?? content ?? Number.POSITIVE_INFINITY;
     if (Number.isFinite(periodMs)) byPeriod.set(periodMs, [...(byPeriod.get(periodMs) ?? []), level]);
   }

@@ -9,7 +9,7 @@ import type { Allowance, OutboundSettings } from "./settings.ts";
 const WRITTEN_HOST = /^https?:\/\/(\[[^\]]*\]|[^:/?#]*)/i;
 const CLIMBS = /(\/|%2f|%5c)(\.|%2e){2}($|[/;?#]|%2f|%5c)/i;
 
-export interface OutboundRequest {
+interface OutboundRequest {
   method: "GET" | "POST";
   headers: Record<string, string>;
   body?: string;

@@ -7,7 +7,7 @@ import type { Database } from "../db/database.ts";
 
 const MOST_WAITING = 256;
 
-export interface Addressed {
+interface Addressed {
   channel: string;
   orderingKey: string;
   /** The server that it goes to, without any secret. Each gets only a share of the sends under way. */

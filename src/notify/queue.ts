@@ -19,7 +19,7 @@ const SHARE = 16;
 /** Rejects unless the target took the delivery. Of the error only its `code` is kept, and it is recorded. */
 export type Sender = (delivery: Delivery, signal: AbortSignal) => Promise<void>;
 
-export interface QueueOptions {
+interface QueueOptions {
   database: Database;
   log: AuditLog;
   logger: Logger;

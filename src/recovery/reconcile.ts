@@ -27,7 +27,7 @@ const EXPLANATION =
 const FREEZE_REASON =
   "The database was restored. A retry of a message from after the backup would run again.";
 
-export interface Reconciled {
+interface Reconciled {
   restoreId: string;
   cause: string;
   /** When the newest event in the database was committed. The gap runs from then. */

@@ -3,7 +3,7 @@ import type { SealFolders } from "./folders.ts";
 import type { Home } from "./home.ts";
 
 /** A reason to think that the database has forgotten what it once committed. */
-export interface Suspicion {
+interface Suspicion {
   cause: string;
   /** Events are known to be lost. Otherwise the database may only have moved. */
   isProven: boolean;

@@ -5,7 +5,7 @@ import type { Receipt } from "../../erasure/receipt.ts";
 import type { Subject } from "../../erasure/subjects.ts";
 import { Client, path, type RemoteOptions, remoteCommand } from "../client.ts";
 import { type ListOptions, printList, withPaging } from "../paging.ts";
-import { printData } from "../terminal.ts";
+import { printData, printNotice } from "../terminal.ts";
 import { fields, quoted, utc } from "../views/layout.ts";
 
 const ERASURES = "/v1/erasures";
@@ -36,7 +36,7 @@ function addErase(erase: Command): void {
         const subject = { [kind]: Array.isArray(target) ? target.map(seqOf) : target };
         let receipt = await client.post<Receipt>(ERASURES, { ...subject, reason, dryRun });
         if (receipt.state === "running")
-          console.error(`Erasure ${receipt.id} is running, and goes on if you stop waiting.`);
+          printNotice([`Erasure ${receipt.id} is running, and goes on if you stop waiting.`]);
         while (receipt.state === "running") {
           await sleep(POLL_MS);
           receipt = await client.get(ERASURES + path`/${receipt.id}`);

@@ -10,7 +10,7 @@ const SHORTEST_WAIT_MS = 1_000;
 const GATEWAY = "countersign";
 const KINDS = ["caller", "person", "gateway", "agent"] as const;
 
-export interface Lane {
+interface Lane {
   id: string;
   name: string;
   kind: (typeof KINDS)[number];

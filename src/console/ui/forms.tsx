@@ -5,7 +5,7 @@ import { Dialog } from "./layout.tsx";
 import { Problem } from "./states.tsx";
 import { common } from "./text.ts";
 
-export interface Bound {
+interface Bound {
   value: string;
   onValue(value: string): void;
 }

@@ -8,7 +8,7 @@ import { Caller } from "./caller.ts";
 import { Executor } from "./executor.ts";
 import { listen, type Service } from "./listen.ts";
 
-export interface ServeOptions {
+interface ServeOptions {
   /** The gateway's public URL. */
   gateway: string;
   /** Where to reach it, if the agent cannot by that URL. */

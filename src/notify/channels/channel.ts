@@ -6,7 +6,7 @@ import { post } from "./post.ts";
 import type { ChannelSettings } from "./settings.ts";
 import { webhookPost } from "./webhook.ts";
 
-export interface Pace {
+interface Pace {
   /** The least time from one attempt to the next. */
   gapMs: number;
   /** The most notices that one message lists. */
