@@ -15,7 +15,10 @@ const time = z.iso.datetime({
   error: "expected a time with its zone, such as 2027-03-01T09:00:00Z",
 });
 const body = z.strictObject({
-  substitute: plainText.regex(/^[\w.-]+:(?!group:)\S/, "expected a person's id, such as corp:alice"),
+  substitute: plainText.regex(
+    /^(?!(?:email|role|group|agent):)[\w.-]+:(?!group:)\S/,
+    "expected a person's id, such as corp:alice",
+  ),
   from: time.optional(),
   until: time,
 });

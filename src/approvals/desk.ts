@@ -182,13 +182,14 @@ function maySee(policy: Policy, decider: Decider, queue: Queue): boolean {
   return audits || isApprover(policy, decider, queue);
 }
 
+/** By id alone, because this grants: an alias may be an address that nobody has verified. */
 export function isAsker(who: Principal, { requester, onBehalfOf }: Approval): boolean {
-  return [requester, ...onBehalfOf].some((asker) => isSamePerson(who, asker));
+  return [requester, ...onBehalfOf].some(({ id }) => id === who.id);
 }
 
-/** A draft is withheld from those who asked for it, whatever else they may see. */
-function isOwnDraft(who: Principal, approval: Approval): boolean {
-  return approval.drafted && isAsker(who, approval);
+/** A draft is withheld from those who asked for it, under any of their names and whatever else they may see. */
+function isOwnDraft(who: Principal, { drafted, requester, onBehalfOf }: Approval): boolean {
+  return drafted && [requester, ...onBehalfOf].some((asker) => isSamePerson(who, asker));
 }
 
 function checkNotOwnDraft(who: Principal, approval: Approval): void {

@@ -91,7 +91,7 @@ export class Substitutes {
 
   /** Those that have not run out: all of them for an admin, and otherwise those that `who` is part of. */
   list(who: Principal, isAdmin: boolean): Promise<Substitution[]> {
-    return this.#where("$2 or person = any($1) or substitute = any($1)", namesOf(who), isAdmin);
+    return this.#where("$2 or person = $1 or substitute = $1", who.id, isAdmin);
   }
 
   /** Either party may end it, and so may an admin. Votes already cast stand. */
@@ -109,10 +109,10 @@ export class Substitutes {
     });
   }
 
-  /** The people whom `who` stands in for now, by the database's clock. */
+  /** The people whom `who` stands in for now, by the database's clock. No alias brings a right. */
   async awayFor(who: Principal): Promise<Principal[]> {
     const people: Principal[] = [];
-    for (const { person } of await this.#where("substitute = any($1) and starts_at <= now()", namesOf(who))) {
+    for (const { person } of await this.#where("substitute = $1 and starts_at <= now()", who.id)) {
       if (!person.keyId || !(await this.#localKeys.isRevoked(person.keyId))) people.push(person);
     }
     return people;

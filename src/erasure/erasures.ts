@@ -8,8 +8,8 @@ import { withLocalAliases } from "../identity/erase.ts";
 import type { Principal } from "../identity/principal.ts";
 import { planBatch } from "./batch.ts";
 import { type Books, holdsInForce } from "./holds.ts";
-import { type NameSearch, searchOn } from "./people.ts";
-import { type Erasure, NOTHING, onRecord, tallied } from "./receipt.ts";
+import { idsAmong, type NameSearch, searchOn } from "./people.ts";
+import { type Erasure, NOTHING, tallied } from "./receipt.ts";
 import { choiceFor, pageAbout, type Subject, withRepeats } from "./subjects.ts";
 
 /** After this long without progress, any replica goes on with an erasure. */
@@ -50,8 +50,14 @@ export async function requestErasure(
   asked: { subject: Subject; dryRun: boolean; reason?: string },
 ): Promise<Erasure> {
   const { dryRun, reason } = asked;
-  const subject = await completed(books.database, asked.subject);
-  const search = subject.kind === "person" ? { names: subject.names, after: 0 } : undefined;
+  const whole = await completed(books.database, asked.subject);
+  const search = whole.kind === "person" ? { names: whole.names, after: 0 } : undefined;
+  // Anyone's token may claim an address, and nothing undoes an erasure. So it goes by ids, and the search only reports.
+  const subject: Subject = search ? { kind: "person", names: idsAmong(search.names) } : whole;
+  if (subject.kind === "person" && subject.names.length === 0 && !dryRun) {
+    const message = "Name this person by id. A dry run lists the ids that have signed in with this address.";
+    throw new Refusal("invalid_params", message, { facts: { field: "person" } });
+  }
   const startedAt = new Date().toISOString();
   const job: Job = {
     id: newId(),
@@ -98,8 +104,9 @@ export function advanceErasure(books: Books, id: string): Promise<Erasure> {
     if (job.finishedAt) return job;
     if (job.search) {
       const search = await searchOn(database, job.search);
-      const subject: Subject = { kind: "person", names: search.names };
-      return commit(books, { ...job, subject, search: search.done ? undefined : search }, { events: [] });
+      const named = job.subject.kind === "person" ? job.subject.names : [];
+      const sameAddress = idsAmong(search.names).filter((id) => !named.includes(id));
+      return commit(books, { ...job, sameAddress, search: search.done ? undefined : search }, { events: [] });
     }
     const { events, after, more } = await pageAbout(database, job.subject, job.after);
     const others = events.filter(({ detail }) => detail?.erasureId !== id);
@@ -109,7 +116,7 @@ export function advanceErasure(books: Books, id: string): Promise<Erasure> {
     const next = { ...job, ...tallied(job, batch), after };
     if (more) return commit(books, next, step);
 
-    const done = { ...next, subject: onRecord(job.subject), finishedAt: new Date().toISOString() };
+    const done = { ...next, finishedAt: new Date().toISOString() };
     const finished = eventOf("erasure.finished", done, { erased: done.erased, kept: done.kept });
     return commit(books, done, { ...step, events: [...step.events, finished] });
   });
@@ -153,6 +160,6 @@ function caseOf(subject: Subject): string | undefined {
 }
 
 function eventOf(type: string, { id, subject, dryRun, requestedBy }: Erasure, more: object): NewEvent {
-  const detail = { erasureId: id, subject: onRecord(subject), dryRun, ...more };
+  const detail = { erasureId: id, subject, dryRun, ...more };
   return { type, actor: requestedBy, businessId: caseOf(subject), detail };
 }

@@ -1,5 +1,4 @@
 import type { Batch } from "./batch.ts";
-import { idsAmong } from "./people.ts";
 import type { Subject } from "./subjects.ts";
 
 const MOST_LISTED = 100;
@@ -39,9 +38,11 @@ export interface Erasure extends Tally {
   requestedBy: string;
   startedAt: string;
   finishedAt?: string;
+  /** The ids that only an address ties to the person. They are left alone. */
+  sameAddress?: string[];
 }
 
-export interface Receipt extends Erasure {
+export interface Receipt extends Omit<Erasure, "sameAddress"> {
   state: "running" | "done";
   remains: { what: string; why: string }[];
 }
@@ -87,11 +88,6 @@ export function tallied(earlier: Tally, { step, kept }: Batch): Tally {
   };
 }
 
-/** The subject as it may be kept for ever. */
-export function onRecord(subject: Subject): Subject {
-  return subject.kind === "person" ? { ...subject, names: idsAmong(subject.names) } : subject;
-}
-
 const ALWAYS = {
   "The events, with their times, outcomes, business IDs, context ids and principal ids":
     "They are sealed: the log must still verify.",
@@ -121,7 +117,12 @@ const BY_KIND = {
 
 export function receiptOf(erasure: Erasure): Receipt {
   const { id, subject, dryRun, requestedBy, startedAt, finishedAt, erased, kept } = erasure;
+  const others = erasure.sameAddress?.slice(0, MOST_LISTED).join(", ");
   const remains = Object.entries({
+    ...(others && {
+      [`The content of those who signed in with the same address: ${others}`]:
+        "A token can claim any address. Erase each id that is this person's.",
+    }),
     ...(kept.underLegalHold > 0 && { "Content under legal hold": "Erase again once the hold is released." }),
     ...(kept.inUse > 0 && {
       "Content that a live task, an open request or hand-off, a substitution or a live key needs":
@@ -135,7 +136,7 @@ export function receiptOf(erasure: Erasure): Receipt {
     id,
     state,
     dryRun,
-    subject: onRecord(subject),
+    subject,
     requestedBy,
     startedAt,
     finishedAt,

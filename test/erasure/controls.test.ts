@@ -103,7 +103,7 @@ test("a hold on an approver covers the whole of what they decided on", async () 
   await release(id).expect(404);
 });
 
-test("names that only the log ties together are one person, for holds and erasures", async () => {
+test("an address that two accounts claim widens a hold, and never an erasure", async () => {
   const asked = (id: string, aliases: string[]) => ({
     ...note(undefined, { caller: { id, aliases }, request: "ZZeve" }),
     actor: id,
@@ -114,7 +114,16 @@ test("names that only the log ties together are one person, for holds and erasur
   const { id, names } = await hold("person", "corp:eve");
   expect(names).toContain("partner:e");
   await release(id).expect(200);
-  expect((await erase(gateway, { person: "corp:eve" })).subject.names).toEqual(["corp:eve", "partner:e"]);
+
+  const byAddress = await erase(gateway, { person: "eve@example.com", dryRun: true });
+  expect(byAddress.remains[0].what).toContain("corp:eve, partner:e");
+  await gateway.act("ada", "/v1/erasures", { person: "eve@example.com", reason: "r" }).expect(400);
+  const receipt = await erase(gateway, { person: "corp:eve" });
+  expect(receipt).toMatchObject({ subject: { names: ["corp:eve"] } });
+  expect(receipt.remains[0].what).toContain("partner:e");
+  expect(await whereIs(scene, "ZZeve")).toEqual(["audit_contents.body"]);
+
+  await erase(gateway, { person: "partner:e" });
   for (const marker of ["ZZeve", "eve@example"]) expect(await whereIs(scene, marker)).toEqual([]);
 });
 

@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { startIssuer } from "../support/issuer.ts";
 import { createScene, eventually, MATRIX, POLICY, refund, type Scene } from "../support/scene.ts";
 
 let scene: Scene;
@@ -96,6 +97,29 @@ describe("a substitute", () => {
         .field,
     ).toBe("until");
   });
+});
+
+test("a token that claims someone's address gets none of their rights", async ({ onTestFinished }) => {
+  const issuer = await startIssuer();
+  onTestFinished(() => issuer.close());
+  const policy = `${POLICY}g, corp:ann, role:support`;
+  const gateway = await scene.start({ policy, config: { issuers: [issuer.settings] } });
+  const signIn = async (login: string) =>
+    (await issuer.personToken(login, { email: "ann@example.com" })) as `ey${string}`;
+  const [ann, other] = [await signIn("ann"), await signIn("other")];
+  const path = `/v1/approvals/${(await gateway.send(refund(), ann)).metadata.countersign.approvalId}`;
+  const statuses = async (who: typeof ann) => [
+    (await gateway.get(who, path)).status,
+    (await gateway.act(who, `${path}/comments`, { text: "Urgent" })).status,
+  ];
+  const named = await gateway.act("fay", "/v1/substitutes", {
+    substitute: "email:ann@example.com",
+    until: inDays(1),
+  });
+
+  expect.soft(named.body).toMatchObject({ status: 400, code: "invalid_params" });
+  expect(await statuses(ann)).toEqual([200, 200]);
+  expect(await statuses(other)).toEqual([403, 403]);
 });
 
 test("a batch decides each L2 request by its own digest, and no L3 one", async () => {

@@ -14,7 +14,7 @@ const POLL_MS = 500;
 const SUBJECTS = {
   events: ["seq...", "erase the content of some events, by their numbers"],
   case: ["business-id", "erase all content of a case"],
-  person: ["principal-or-email", "erase what a person asked for and said, under all their names"],
+  person: ["principal-or-email", "erase what a person asked for and said"],
 };
 const HELD = { case: "business-id", person: "principal" };
 
