@@ -27,6 +27,9 @@ test("an untouched log verifies, and its unsealed tail is counted", async () => 
   const { out, err } = await cli("audit", "verify", "--config", it.config);
   expect(out).toContain("Verified 1,100 events of the live log.");
   expect(err).toContain("give --key and --since");
+  expect(await it.verify()).toMatchObject({ ok: true, pinned: false });
+  const key = await it.saveKey();
+  expect(await it.verify("--key", key)).toMatchObject({ ok: true, pinned: true });
 });
 
 test.each([

@@ -123,7 +123,7 @@ async function verify(target: string | undefined, options: VerifyOptions): Promi
     throw new Error("A file cannot vouch for itself. Give --key, with what `countersign audit key` prints.");
   }).finally(bar.clear);
 
-  printData(options, verdict, verdictView);
+  printData(options, { ...verdict, pinned: pinned !== undefined }, verdictView);
   if (!verdict.ok) process.exitCode = 1;
   else if (!pinned && !options.json) {
     printNotice([
