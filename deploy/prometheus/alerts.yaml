@@ -26,6 +26,11 @@ groups:
         labels: { severity: page }
         annotations:
           summary: Events are not being sealed. The gateway's log says whether they were tampered with.
+      - alert: CountersignSealerHalted
+        expr: max(countersign_sealer_halted) == 1
+        labels: { severity: page }
+        annotations:
+          summary: The log contradicts its seal, so a replica has stopped signing. Run `countersign audit verify`.
       - alert: CountersignKafkaBehind
         expr: max(countersign_relay_lag_seconds) > 300
         for: 5m
