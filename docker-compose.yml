@@ -36,7 +36,7 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
-    stop_grace_period: 1m
+    stop_grace_period: 330s # drainTimeout, and time to seal and publish the last events
     restart: unless-stopped
 
   # The example agent. It has no published port: the way to it is through the gateway.

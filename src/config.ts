@@ -21,6 +21,9 @@ import { tracingSettings } from "./telemetry/settings.ts";
 const ADDRESS = /^(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i;
 const ADDRESS_HINT = "expected host:port, such as 127.0.0.1:8080 or [::1]:8080";
 
+/** An agent's default timeout. One that is added through the API has it too, and is not in this file. */
+const LEAST_DRAIN_MS = 5 * 60_000;
+
 const address = z
   .string(ADDRESS_HINT)
   .regex(ADDRESS, ADDRESS_HINT)
@@ -47,7 +50,7 @@ export function configShape(dir: string) {
     .string()
     .min(1)
     .transform((text) => resolve(dir, text));
-  return z.strictObject({
+  const keys = z.strictObject({
     listen: address.prefault("127.0.0.1:8080"),
     publicUrl: publicUrl.optional(),
     tls: z.strictObject({ cert: path, key: path }).optional(),
@@ -76,9 +79,29 @@ export function configShape(dir: string) {
       .prefault({}),
     metrics: z.strictObject({ listen: address }).optional(),
     tracing: tracingSettings,
-    drainTimeout: durationMs.prefault("25s"),
+    drainTimeout: durationMs.optional(),
     logLevel: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   });
+  return keys.transform((config, context) => {
+    const needs = (key: string, ...path: PropertyKey[]): void =>
+      context.addIssue({
+        code: "custom",
+        path,
+        message: `is every address of this machine, so set ${key} to the one that callers use`,
+      });
+    if (isWildcard(config.listen.host) && !config.publicUrl) needs("publicUrl", "listen");
+    for (const [index, { listen, publicAddress }] of config.grpc.entries()) {
+      if (isWildcard(listen.host) && !publicAddress) needs("publicAddress", "grpc", index, "listen");
+    }
+    // A stop that cut off a send within its agent's timeout would make its outcome unknown.
+    const timeouts = Object.values(config.agents).map(({ timeoutMs }) => timeoutMs);
+    return { ...config, drainTimeout: config.drainTimeout ?? Math.max(LEAST_DRAIN_MS, ...timeouts) };
+  });
+}
+
+/** However it is spelt: `0`, `::0`. */
+function isWildcard(host: string): boolean {
+  return /^[0.:]+$/.test(host);
 }
 
 export type Config = z.output<ReturnType<typeof configShape>>;

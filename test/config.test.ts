@@ -36,6 +36,17 @@ test("a file saved on Windows reads like any other, and takes values from the en
 });
 
 test.each([
+  ["", 300_000],
+  ["agents: { a: { url: 'http://a', timeout: 1s }, b: { url: 'http://b', timeout: 20m } }", 1_200_000],
+  ["drainTimeout: 2s", 2_000],
+])("with %j a stop waits up to %d ms for sends", async (text, ms) => {
+  expect((await load(text)).drainTimeout).toBe(ms);
+});
+
+test.each([
+  ["listen: 0.0.0.0:8080", /yaml:1: .*publicUrl/],
+  ["\nlisten: '[::0]:8080'", /yaml:2: .*publicUrl/],
+  ["publicUrl: https://example.com\ngrpc: { listen: '[::]:50051' }", /yaml:2: .*publicAddress/],
   ["\nlisen: 127.0.0.1:1", /countersign\.yaml:2: .*lisen.*listen/],
   ["listen: 8080", /yaml:1: .*host:port/],
   ["agents:\n  orders:\n    url: http://a\n    enforceSkill: true", /yaml:4: .*enforcesSkill/],

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { durationMs } from "../../src/base/duration.ts";
 import { loadConfig } from "../../src/config.ts";
 import { createScene, message } from "../support/scene.ts";
 
@@ -49,4 +50,11 @@ test("its policy starts a gateway, and holds what it does not list", async () =>
   } finally {
     await scene.close();
   }
+});
+
+test("Compose gives the gateway time to drain", async () => {
+  vi.stubEnv("DATABASE_USER", "gateway").stubEnv("DATABASE_PASSWORD", "password");
+  const { drainTimeout } = await loadConfig("deploy/countersign.yaml");
+  const { gateway } = parseAllDocuments(readFileSync("docker-compose.yml", "utf8"))[0]!.toJS().services;
+  expect(durationMs.parse(gateway.stop_grace_period)).toBeGreaterThan(drainTimeout + 10_000);
 });

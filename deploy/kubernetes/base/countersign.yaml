@@ -4,7 +4,6 @@ dataDir: /var/lib/countersign
 database: ${DATABASE_URL}
 policies: /etc/countersign-policies
 metrics: { listen: "0.0.0.0:9464" }
-# As long as the longest `timeout` of an agent, so that a rolling update cuts off no send.
-drainTimeout: 5m
+# A `timeout` over 5m makes a stop take longer: raise terminationGracePeriodSeconds with it.
 agents:
   orders: { url: "http://orders.agents.svc:9001" }
