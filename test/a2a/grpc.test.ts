@@ -1,6 +1,8 @@
+import { once } from "node:events";
+import { connect, constants } from "node:http2";
 import { Client, credentials, Metadata, type ServiceError, status } from "@grpc/grpc-js";
 import fc from "fast-check";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { V1 } from "../../src/a2a/dialects/v1.ts";
 import { Fault } from "../../src/a2a/fault.ts";
 import { readProtobuf } from "../../src/a2a/grpc/protobuf-read.ts";
@@ -150,4 +152,19 @@ test("a port that is taken is the operator's to mend", async () => {
   await expect(startGrpcServer({ ...options, host: "127.0.0.1", port: wire.port })).rejects.toMatchObject({
     name: "SetupError",
   });
+});
+
+test("a refused call is closed, even if its caller keeps its own half open", async () => {
+  const session = connect(`http://${wire.grpcTarget}`);
+  onTestFinished(() => session.destroy());
+  const call = session.request({
+    ":method": "POST",
+    ":path": "/lf.a2a.v1.A2AService/SendMessage",
+    "content-type": "application/grpc",
+  });
+  call.resume().write(Buffer.from([0, 0, 0, 0, 9, 1]));
+  const [headers] = await once(call, "response");
+  expect(headers["grpc-status"]).toBe(String(status.UNAUTHENTICATED));
+  await expect.poll(() => call.closed, { timeout: 5_000 }).toBe(true);
+  expect(call.rstCode).toBe(constants.NGHTTP2_NO_ERROR);
 });

@@ -1,5 +1,5 @@
+import type { Http2Stream } from "node:http2";
 import { isIPv6 } from "node:net";
-import type { Writable } from "node:stream";
 import { promisify } from "node:util";
 import { Metadata, Server, ServerCredentials, type ServerDuplexStream } from "@grpc/grpc-js";
 import type { Logger } from "../../base/logger.ts";
@@ -117,7 +117,19 @@ async function serve<Caller>(
     void follow(stream, method, events, call.signal(), logger);
   } catch (error) {
     fail(stream, refusalFor("invalid_params", error), logger);
+    closeOnceRefused(stream);
   }
+}
+
+/** grpc-js has no public way to close or reset a call's stream. */
+function http2StreamOf(stream: Stream): Http2Stream {
+  return (stream as unknown as { call: { stream: Http2Stream } }).call.stream;
+}
+
+/** A call stays in memory until both halves end, and a stranger need never end theirs (RFC 9113 section 8.1). */
+function closeOnceRefused(stream: Stream): void {
+  // grpc-js sends the status some ticks from now. What is still unread is thrown away.
+  setImmediate(() => http2StreamOf(stream).removeAllListeners("data").resume().close());
 }
 
 async function* only(result: unknown): AsyncIterable<unknown> {
@@ -183,8 +195,8 @@ async function follow(
       write: (event, flushed) =>
         stream.write(writeProtobuf(method.result.proto, method.result.write(event)), flushed),
       end: () => stream.end(),
-      // A status would queue behind what is unread, and grpc-js has no public way to reset the stream.
-      drop: () => (stream as unknown as { call: { stream: Writable } }).call.stream.destroy(),
+      // A status would queue behind what is unread.
+      drop: () => http2StreamOf(stream).destroy(),
     });
   } catch (error) {
     fail(stream, error, logger);
