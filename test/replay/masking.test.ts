@@ -57,6 +57,16 @@ test("too many values blank out the task that brought them, and no other", async
   expect(text).not.toMatch(/beside it|739154/);
 });
 
+test("a secret that is nested deep inside a JSON text does not break the replay of its case", async () => {
+  const text = `{"pin":${"[".repeat(50_000)}"739154"${"]".repeat(50_000)}}`;
+  const sent = message("lookup", {}, { parts: [{ text }], metadata: { businessId: "DEEP" } });
+  await gateway.send(sent);
+  await pay("DEEP");
+  const shown = await replay("DEEP");
+  expect(shown).toContain(PAYMENT.memo);
+  expect(shown).not.toContain("739154");
+});
+
 test.each([
   ["its values", [...Object.values(PAYMENT), "amount", "payee"]],
   ["a dictionary", [..."abcdefgh"].map((letter) => letter.repeat(3)).concat(COMMENT.split(" "))],

@@ -32,6 +32,16 @@ test.each([
   expect(hide(text, ...secrets)).toBe(shown);
 });
 
+test("long values are looked for by their beginnings, however many lengths they have", () => {
+  const key = Array.from({ length: 50 }, (_, index) => 10 + index).join("");
+  expect(hide(`key ${key}, then`, key)).toBe("key [secret], then");
+  expect(hide(`key ${key.slice(0, 70)}`, key)).toBe("key [secret]");
+  expect(hide(`key ${key.slice(0, 60)}`, key)).toBe(`key ${key.slice(0, 60)}`);
+
+  const alike = Array.from({ length: 2_000 }, (_, index) => `${"a".repeat(64 + index)}b`);
+  expect(hide(`b ${"a".repeat(3_000)}`, ...alike)).toBe("b [secret]");
+});
+
 test("no cell starts a formula, whichever separator the spreadsheet expects", () => {
   fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom(...'=+-@;\t\r\n "a1') }), (text) => {

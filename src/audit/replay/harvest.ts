@@ -1,5 +1,5 @@
 import type { CaseEvent } from "../cases.ts";
-import { MASK, SecretValues, skeletonOf } from "./secret-values.ts";
+import { headOf, MASK, SecretValues, skeletonOf } from "./secret-values.ts";
 
 /** Every task may have this much. Beyond it they share, so one cannot leave the others with nothing. */
 const OWN_CHARACTERS = 1_000;
@@ -17,7 +17,8 @@ export interface Scrubber {
 /** A task with all those above and below it. */
 interface Family {
   skeletons: Set<string>;
-  /** The first few of them that have no digit. */
+  heads: Set<string>;
+  /** The heads of the first few that have no digit. */
   words: string[];
 }
 
@@ -41,15 +42,17 @@ export class Harvest {
     const root = this.#rootOf(event);
     if (parentTaskId) this.#roots.set(taskId, root);
     if (values.length === 0) return;
-    const family: Family = this.#families.get(root) ?? { skeletons: new Set(), words: [] };
+    const family: Family = this.#families.get(root) ?? { skeletons: new Set(), heads: new Set(), words: [] };
     this.#families.set(root, family);
     this.#firstSeq = Math.min(this.#firstSeq, seq);
     for (const skeleton of values.map(skeletonOf)) {
       if (family.skeletons.has(skeleton) || !this.#makeRoom(taskId, skeleton.length)) continue;
       this.#values.add(skeleton);
       family.skeletons.add(skeleton);
-      if (!this.#firstSeen.has(skeleton)) this.#firstSeen.set(skeleton, seq);
-      if (!hasDigit(skeleton) && family.words.length < MOST_WORDS_IN_REMARKS) family.words.push(skeleton);
+      const head = headOf(skeleton);
+      family.heads.add(head);
+      if (!this.#firstSeen.has(head)) this.#firstSeen.set(head, seq);
+      if (!hasDigit(head) && family.words.length < MOST_WORDS_IN_REMARKS) family.words.push(head);
     }
   }
 
@@ -58,10 +61,10 @@ export class Harvest {
     const { seq, id, taskId = id } = event;
     const family = this.#families.get(this.#rootOf(event));
     if (!family && seq < this.#firstSeq) return undefined;
-    const reaches = (skeleton: string): boolean =>
-      family?.skeletons.has(skeleton) || (this.#firstSeen.get(skeleton) as number) < seq;
-    const inRemark = (skeleton: string): boolean =>
-      hasDigit(skeleton) ? reaches(skeleton) : (family?.words.includes(skeleton) ?? false);
+    const reaches = (head: string): boolean =>
+      family?.heads.has(head) || (this.#firstSeen.get(head) as number) < seq;
+    const inRemark = (head: string): boolean =>
+      hasDigit(head) ? reaches(head) : (family?.words.includes(head) ?? false);
     return {
       // With more values than were kept, any text of the task may hold one.
       text: (text) => (this.#overflowed.has(taskId) ? MASK : this.#values.hideIn(text, reaches)),

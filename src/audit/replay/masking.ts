@@ -28,8 +28,12 @@ interface Rewriting {
 export function secretsIn(event: CaseEvent, marks: Marks): string[] {
   const values: string[] = [];
   const onSecret = (found: unknown): void => {
-    if (typeof found === "string" || typeof found === "number") values.push(String(found));
-    else for (const inner of Object.values(found ?? {})) onSecret(inner);
+    // JSON inside a text has no limit on its depth, so recursion could overflow the stack.
+    for (const waiting = [found]; waiting.length > 0; ) {
+      const next = waiting.pop();
+      if (typeof next === "string" || typeof next === "number") values.push(String(next));
+      else for (const inner of Object.values(next ?? {}).reverse()) waiting.push(inner);
+    }
   };
   const fields = pathsOf(event, marks, "secret");
   if (fields.length > 0) rewrite(event.content, { fields, onSecret });

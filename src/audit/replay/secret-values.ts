@@ -6,37 +6,48 @@ const WORD_CHARACTER = /[a-z0-9]/i;
 const TELLING = /...|[^ -~]{2}/;
 /** A shorter value counts only as a whole word. */
 const DISTINCT_LENGTH = 6;
+/** Callers choose the values and the texts. Comparing whole values, one call could stall a replica for hours. */
+const HEAD_LENGTH = 64;
 
 /** Letters and digits alone, so that `4111-1111` is found as `4111 1111`. Only ASCII folds: lengths must stay. */
 export function skeletonOf(text: string): string {
   return text.replace(FILLER, "").replace(/[A-Z]+/g, (capitals) => capitals.toLowerCase());
 }
 
+/** A value is known by this much of its skeleton. Where that turns up, the value's whole length is hidden. */
+export function headOf(skeleton: string): string {
+  return skeleton.slice(0, HEAD_LENGTH);
+}
+
 /** The values of a case's secret fields, to be found again wherever they are repeated. */
 export class SecretValues {
-  readonly #skeletons = new Set<string>();
-  /** By their first two characters, so that a text is read once however many values there are. */
+  /** By head, the length of the longest skeleton that has it. */
+  readonly #spans = new Map<string, number>();
+  /** Of the heads, by their first two characters, so that a text is read once however many values there are. */
   readonly #lengths = new Map<string, Set<number>>();
 
   add(value: string): void {
     const skeleton = skeletonOf(value);
-    if (!TELLING.test(skeleton) || this.#skeletons.has(skeleton)) return;
-    const start = skeleton.slice(0, 2);
-    this.#skeletons.add(skeleton);
-    this.#lengths.set(start, (this.#lengths.get(start) ?? new Set<number>()).add(skeleton.length));
+    const head = headOf(skeleton);
+    if (!TELLING.test(head)) return;
+    const start = head.slice(0, 2);
+    this.#spans.set(head, Math.max(skeleton.length, this.#spans.get(head) ?? 0));
+    this.#lengths.set(start, (this.#lengths.get(start) ?? new Set<number>()).add(head.length));
   }
 
-  /** Hides those values whose skeletons are `wanted`. */
-  hideIn(text: string, wanted: (skeleton: string) => boolean): string {
+  /** Hides those values whose heads are `wanted`. */
+  hideIn(text: string, wanted: (head: string) => boolean): string {
     const skeleton = skeletonOf(text);
     let places: Uint32Array | undefined;
     let [shown, hiddenTo] = ["", 0];
     for (let at = 0; at < skeleton.length; at++) {
       for (const length of this.#lengths.get(skeleton.slice(at, at + 2)) ?? []) {
         const found = skeleton.slice(at, at + length);
-        if (found.length < length || !this.#skeletons.has(found) || !wanted(found)) continue;
+        const span = found.length === length && this.#spans.get(found);
+        if (!span || !wanted(found)) continue;
         places ??= placesIn(text);
-        const [start, end] = [places[at] as number, (places[at + length - 1] as number) + 1];
+        const last = Math.min(at + span, skeleton.length) - 1;
+        const [start, end] = [places[at] as number, (places[last] as number) + 1];
         if (length < DISTINCT_LENGTH && !isWholeWord(text, start, end)) continue;
         if (start >= hiddenTo) shown += text.slice(hiddenTo, start) + MASK;
         hiddenTo = Math.max(hiddenTo, end);
