@@ -75,6 +75,7 @@ test("a changed archive, and a broken chain, are named", async () => {
   expect(await faultIn(lines.with(4, lines[5]!).with(5, lines[4]!))).toEqual(["reordered", 303]);
   expect(await faultIn(`${text}${lines[2]}`)).toEqual(["inserted", 1_501]);
   expect(await faultIn(`${text}a note`)).toEqual(["inserted", 1_501]);
+  expect(await faultIn(`${text}{"leaves":{"toString":1}}`)).toEqual(["inserted", 1_501]);
   expect(await faultIn(text.slice(0, -50))).toEqual(["cut", 1_500]);
   expect(await faultIn(lines.slice(0, 100))).toEqual(["cut", 399]);
   expect(await faultIn(text.replace(dayOf(1), dayOf(9)))).toEqual(["bad_signature", undefined]);
@@ -84,6 +85,8 @@ test("a changed archive, and a broken chain, are named", async () => {
     const { note } = sealer.signer.signCheckpoint({ size, root: Buffer.alloc(32).toString("base64") });
     return verify(folder, "--key", it.key, "--since", await it.save(note));
   };
+  const notANote = await it.save('{"checkpoint":{"toString":1}}');
+  expect((await verify(folder, "--key", it.key, "--since", notANote)).err).toContain("expected a checkpoint");
   expect(await since(400)).toMatchObject({ code: 1, fault: { kind: "rewritten" } });
   expect(await since(1_505)).toMatchObject({
     code: 1,

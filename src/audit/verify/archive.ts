@@ -88,7 +88,8 @@ async function verifyArchive(chunks: AsyncIterable<string[]>, options: CheckOpti
       else {
         opened.check.add(leaves, entries);
         const next = objectIn(line).leaves;
-        [leaves, entries] = line === JSON.stringify({ leaves: next }) ? [String(next), []] : ["", [line]];
+        const isLeaves = typeof next === "string" && line === JSON.stringify({ leaves: next });
+        [leaves, entries] = isLeaves ? [next, []] : ["", [line]];
       }
     }
   }

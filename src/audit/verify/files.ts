@@ -40,7 +40,7 @@ export async function readKeys(file: string): Promise<string[]> {
 export async function readCheckpoint(file: string): Promise<{ note: string; size: number }> {
   const saved = await openingOf(file);
   const record = objectIn<{ checkpoint: string; data: { checkpoint?: string } }>(saved);
-  const note = String(record.data?.checkpoint ?? record.checkpoint ?? saved);
+  const note = [record.data?.checkpoint, record.checkpoint].find((each) => typeof each === "string") ?? saved;
   const checkpoint = parseCheckpoint(`${note.replaceAll("\r\n", "\n").trim()}\n`);
   if (checkpoint) return checkpoint;
   throw new SetupError(`${file}: expected a checkpoint, as \`countersign audit checkpoint\` prints it`);
