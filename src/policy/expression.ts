@@ -17,6 +17,10 @@ export interface Expression {
   evaluate(scope: Scope): unknown;
 }
 
+/** A guard repeats the right side of its comparison, so each level of nesting can double the text. */
+const LONGEST_STRICT_TEXT = 1_000_000;
+const TOO_INVOLVED = "is too long or too deeply nested";
+
 const regexes = new LRUCache<string, LinearRegex>({
   max: 1_000,
   memoMethod: (pattern) => linearRegex(pattern),
@@ -68,7 +72,7 @@ export function compileExpression(text: string, types: readonly string[]): Expre
   if (type !== "dyn" && !types.includes(String(type))) throw new Error(`gives a ${type}, not a ${types[0]}`);
 
   const paths: string[][] = [];
-  const run = cel.parse(strictText(cel.parse(text).ast, paths));
+  const run = parseAgain(strictText(cel.parse(text).ast, paths));
   return {
     text,
     readsArgs: paths.length > 0,
@@ -81,6 +85,15 @@ export function compileExpression(text: string, types: readonly string[]): Expre
       }
     },
   };
+}
+
+/** Its guards and brackets can take an expression past the parser's limits, whose error would quote them. */
+function parseAgain(strict: string): ReturnType<typeof cel.parse> {
+  try {
+    return cel.parse(strict);
+  } catch (cause) {
+    throw new Error(TOO_INVOLVED, { cause });
+  }
 }
 
 /**
@@ -122,6 +135,7 @@ function strictText(node: ASTNode, paths: string[][]): string {
       return `(${node.op[0]}${text(node.args)})`;
     default: {
       const [left, right] = node.args.map(text);
+      if (`${left}${right}`.length > LONGEST_STRICT_TEXT) throw new Error(TOO_INVOLVED);
       const withNull = node.args.some((side) => side.op === "value" && side.args === null);
       const guard = withNull ? undefined : GUARDS[node.op];
       return `(${guard ? `${guard}(${left}, ${right})` : left} ${node.op} ${right})`;

@@ -135,6 +135,16 @@ describe("matrix.yaml", () => {
     expect(faults).toContain(cause);
   });
 
+  test.each([
+    ["comparisons inside comparisons", `${"(true == ".repeat(40)}true${")".repeat(40)}`],
+    ["a very long row of alternatives", Array(300).fill("args.a > 1").join(" || ")],
+  ])("refuses %s as too involved", async (_, when) => {
+    const matrix = matrixOf({ "orders/x": { raise: [{ when, risk: "L3" }] } });
+    expect(await faultsOf({ matrix })).toMatch(
+      /^matrix\.yaml:\d+: .*when: is too long or too deeply nested$/,
+    );
+  });
+
   test("needs an owner and one skill an entry, and is reported with the other files", async () => {
     const faults = await faultsOf({ policy: "p", matrix: "skills:\n  orders/*: { risk: L0 }", model: "" });
     expect(faults.split("\n")).toEqual([
