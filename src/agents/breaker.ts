@@ -6,7 +6,7 @@ const SUSPICIOUS_FAILURES = 5;
 const WINDOW_MS = 30_000;
 const PROBE_EVERY_MS = 500;
 
-export interface BreakerOptions {
+interface BreakerOptions {
   name: string;
   client: AgentClient;
   /** Whether the agent answers the gateway itself. It never rejects. */

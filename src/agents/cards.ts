@@ -60,12 +60,13 @@ export class CardHistory {
     return [insertCard({ key: `${agent}@${name}`, agent, name, version, card: JSON.stringify(card) })];
   }
 
-  async hasRun(agent: string, version: string): Promise<boolean> {
-    const rows = await this.#database.query(
-      "select from agent_cards where agent = $1 and $2 in (version, card_version) limit 1",
-      [agent, version],
+  /** Every name by which a call could be pinned to a card that the agent has had. */
+  async versionsOf(agent: string): Promise<Set<string>> {
+    const rows = await this.#database.query<{ name: string }>(
+      "select unnest(array[version, card_version]) as name from agent_cards where agent = $1",
+      [agent],
     );
-    return rows.length > 0;
+    return new Set(rows.map(({ name }) => name));
   }
 
   async get(agent: string, cardVersion: string): Promise<AgentCard> {

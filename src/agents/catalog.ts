@@ -4,7 +4,7 @@ import type { Health, Member } from "./member.ts";
 import { agentUrl, Profiles } from "./profile.ts";
 import type { Registry } from "./registry.ts";
 
-export interface ListedSkill {
+interface ListedSkill {
   id: string;
   name: string;
   description: string;

@@ -20,7 +20,7 @@ import {
 import { withoutQuery } from "./http.ts";
 import { type AgentSettings, inlineSettings } from "./settings.ts";
 
-export interface EntriesOptions {
+interface EntriesOptions {
   database: Database;
   log: AuditLog;
   key: Buffer;

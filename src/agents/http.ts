@@ -1,4 +1,4 @@
-import { Agent as Dispatcher, request } from "undici";
+import { Client, request } from "undici";
 import type { ClientTls } from "../a2a/outbound/transport.ts";
 
 const MOST_BYTES = 1024 * 1024;
@@ -23,22 +23,27 @@ export function withoutQuery(url: string): string {
 
 /** The gateway's own small requests on one agent's behalf. They follow no redirect. */
 export class SmallRequests {
-  readonly #dispatcher: Dispatcher;
+  readonly #tls: ClientTls | undefined;
+  readonly #signal: AbortSignal;
 
   constructor(tls: ClientTls | undefined, signal: AbortSignal) {
-    this.#dispatcher = new Dispatcher({
-      connect: { ...tls, timeout: TIMEOUT_MS },
+    this.#tls = tls;
+    this.#signal = signal;
+  }
+
+  /** A GET, or with `form` a POST. They are far apart, so each has its own connection and nothing is kept. */
+  async send(url: string, headers: Record<string, string>, form?: URLSearchParams): Promise<Answer> {
+    const dispatcher = new Client(new URL(url).origin, {
+      connect: { ...this.#tls, timeout: TIMEOUT_MS },
       maxResponseSize: MOST_BYTES,
       pipelining: 0,
     });
-    signal.addEventListener("abort", () => void this.#dispatcher.destroy());
-  }
-
-  /** A GET, or with `form` a POST. */
-  async send(url: string, headers: Record<string, string>, form?: URLSearchParams): Promise<Answer> {
+    const close = (): void => void dispatcher.destroy();
+    this.#signal.addEventListener("abort", close);
     try {
+      this.#signal.throwIfAborted();
       const { statusCode, body } = await request(url, {
-        dispatcher: this.#dispatcher,
+        dispatcher,
         method: form ? "POST" : "GET",
         headers: {
           accept: "application/json",
@@ -51,6 +56,9 @@ export class SmallRequests {
       return { status: statusCode, json: parseJson(await body.text()) };
     } catch (error) {
       throw new AgentProblem(`${withoutQuery(url)} ${describe(error as NodeJS.ErrnoException)}`);
+    } finally {
+      this.#signal.removeEventListener("abort", close);
+      close();
     }
   }
 }

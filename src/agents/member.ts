@@ -25,7 +25,7 @@ export interface MemberParts {
   logger: Logger;
 }
 
-export interface Enrolment extends PinOwner {
+interface Enrolment extends PinOwner {
   settings: AgentSettings;
 }
 
@@ -60,7 +60,9 @@ export class Member {
       await this.readUnlessWithin(this.problem ? 0 : READ_EVERY_MS);
       return false;
     };
-    this.#loop = startLoop({ name: "agent card", intervalMs: RETRY_EVERY_MS, logger, round });
+    // Agents that start together drift apart, or a thousand cards would be read in one burst every time.
+    const intervalMs = RETRY_EVERY_MS * (1 - Math.random() / 5);
+    this.#loop = startLoop({ name: "agent card", intervalMs, logger, round });
   }
 
   /** For operators only: it may name an internal address. */

@@ -45,6 +45,14 @@ const writePin = defineChange<{ id: string; revision: number; record: string }>(
     returning id`,
 });
 
+/** No pin is deleted and no revision falls, so while this stays the same, no pin has changed. */
+export async function pinWrites(database: Database): Promise<number> {
+  const [row] = await database.query<{ writes: number | null }>(
+    "select sum(revision)::float8 as writes from agent_pins",
+  );
+  return row?.writes ?? 0;
+}
+
 export async function pinRevisions(database: Database, ids: string[]): Promise<Map<string, number>> {
   const rows = await database.query<{ id: string; revision: number }>(
     "select id, revision from agent_pins where id = any($1)",

@@ -40,7 +40,7 @@ export interface CardView {
   include?(skill: string): boolean;
 }
 
-export interface PublisherOptions {
+interface PublisherOptions {
   publicUrl: string;
   grpcAddress?: (agent: string) => string | undefined;
   keys: Pick<SigningKeys, "kid" | "privateKey">;

@@ -7,14 +7,14 @@ import { CardHistory } from "./cards.ts";
 import { Entries, unknownAgent } from "./entries.ts";
 import type { Entry } from "./entry-rows.ts";
 import { Member, type MemberParts } from "./member.ts";
-import { pinRevisions } from "./pin.ts";
+import { pinRevisions, pinWrites } from "./pin.ts";
 import type { AgentSettings } from "./settings.ts";
 
 const SYNC_EVERY_MS = 1_000;
 /** How long a call, or start-up, waits for a card. The read itself goes on. */
 const PATIENCE_MS = 1_500;
 
-export interface RegistryOptions extends MemberParts {
+interface RegistryOptions extends MemberParts {
   agents: Record<string, AgentSettings>;
   keys: Pick<SigningKeys, "deriveKey">;
 }
@@ -25,9 +25,11 @@ export class Registry {
   readonly cards: CardHistory;
   readonly #parts: MemberParts;
   readonly #members = new Map<string, Member>();
+  readonly #versions = new WeakMap<Agent, Promise<Set<string>>>();
   #entries = new Map<string, Entry>();
   #byPrincipal = new Map<string, string[]>();
   #synced: Promise<void> = Promise.resolve();
+  #followedPinWrites: number | undefined;
   #loop: Loop | undefined;
 
   static async start(options: RegistryOptions): Promise<Registry> {
@@ -114,9 +116,20 @@ export class Registry {
     if (version === undefined || member.runs(version)) return member.agent;
 
     const facts = { cardVersion: member.agent.cardVersion };
-    throw (await this.cards.hasRun(name, version))
+    throw (await this.#versionsOf(member.agent)).has(version)
       ? new Refusal("card_version_gone", `The agent ${name} no longer runs that version.`, { facts })
       : new Refusal("unknown_card_version", `The agent ${name} has had no such version.`, { facts });
+  }
+
+  /** Read once for each card, because anyone may ask for a card at a made-up version. */
+  #versionsOf(agent: Agent): Promise<Set<string>> {
+    let versions = this.#versions.get(agent);
+    if (!versions) {
+      versions = this.cards.versionsOf(agent.name);
+      this.#versions.set(agent, versions);
+      versions.catch(() => this.#versions.delete(agent));
+    }
+    return versions;
   }
 
   async #syncEntries(): Promise<void> {
@@ -153,14 +166,16 @@ export class Registry {
   }
 
   async #syncPins(): Promise<void> {
-    const members = this.members();
-    const revisions = await pinRevisions(
-      this.#parts.database,
-      members.map(({ enrolment }) => enrolment.pinId),
-    );
+    const { database } = this.#parts;
+    const writes = await pinWrites(database);
+    const members = this.members().filter(({ recorded }) => !recorded || writes !== this.#followedPinWrites);
+    if (members.length === 0) return;
+    const ids = members.map(({ enrolment }) => enrolment.pinId);
+    const revisions = await pinRevisions(database, ids);
     for (const member of members) {
       if (revisions.get(member.enrolment.pinId) !== member.recorded?.pin.revision) await member.follow();
     }
+    this.#followedPinWrites = writes;
   }
 }
 

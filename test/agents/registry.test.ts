@@ -202,3 +202,12 @@ test("a card cannot send calls to another origin, and a new path cuts off no cal
   expect(agent.calls().map(({ url }) => url)).toEqual(["/rpc", "/v2"]);
   expect(elsewhere.seen).toEqual([]);
 });
+
+test("asking for made-up versions, as anyone can on a card's route, reads the database once", async () => {
+  const { db, registry } = await setUp();
+  const query = vi.spyOn(db.database, "query");
+  for (let version = 2; version < 20; version++) {
+    expect(await refusalOf(() => registry.find("orders", `${version}`))).toBe("unknown_card_version");
+  }
+  expect(query.mock.calls.filter(([sql]) => sql.includes("agent_cards"))).toHaveLength(1);
+});
