@@ -9,7 +9,7 @@ import { type LocalKeys, SECRET_PREFIX } from "./local-keys.ts";
 import type { Principal } from "./principal.ts";
 import { type IssuerSettings, issuerKey } from "./settings.ts";
 
-export interface AuthenticatorOptions {
+interface AuthenticatorOptions {
   issuers: readonly IssuerSettings[];
   localKeys: LocalKeys;
   logger: Logger;
@@ -26,7 +26,7 @@ const REVERIFY_AFTER_MS = 5 * 60_000;
 export class Authenticator {
   readonly #issuers: Map<string, Issuer>;
   readonly #localKeys: LocalKeys;
-  readonly #reasons = new WeakMap<Principal, string[]>();
+  readonly #reasons = new WeakMap<Principal, readonly string[]>();
   /** By the whole header. Only what verified gets in, so strangers cannot push anyone out. */
   readonly #verified = new LRUCache<string, { principal: Principal; untilMs: number }>({
     max: CACHE_TOKENS,

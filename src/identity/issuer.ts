@@ -17,7 +17,7 @@ export interface SignIn {
   principal: Principal;
   expiresAtMs: number;
   /** Sentences for the caller. */
-  reasons: string[];
+  reasons: readonly string[];
 }
 
 /** One identity provider: it turns the tokens that it signed into principals. */
@@ -25,6 +25,8 @@ export class Issuer {
   readonly #settings: IssuerSettings;
   readonly #keys: JWTVerifyGetKey;
   readonly #humanRule: HumanRule;
+  /** There are only a few, and each is shared by all the tokens that it is true of. */
+  readonly #reasons = new Map<string, readonly string[]>();
 
   constructor(settings: IssuerSettings, logger: Logger) {
     this.#settings = settings;
@@ -49,14 +51,18 @@ export class Issuer {
       throw badClaim("cnf", "binds it to a key, and only bearer tokens are taken");
 
     const { kind, because } = this.#humanRule(claims);
-    return {
-      principal: principalFrom(claims, this.#settings, kind),
-      expiresAtMs,
-      reasons: [
-        `You signed in with a token from the issuer "${this.#settings.name}" (${this.#settings.issuer}).`,
-        `You count as a ${kind} because ${because}.`,
-      ],
-    };
+    const principal = principalFrom(claims, this.#settings, kind);
+    return { principal, expiresAtMs, reasons: this.#reasonsFor(`a ${kind} because ${because}`) };
+  }
+
+  #reasonsFor(standing: string): readonly string[] {
+    const { name, issuer } = this.#settings;
+    const reasons = this.#reasons.get(standing) ?? [
+      `You signed in with a token from the issuer "${name}" (${issuer}).`,
+      `You count as ${standing}.`,
+    ];
+    this.#reasons.set(standing, reasons);
+    return reasons;
   }
 }
 

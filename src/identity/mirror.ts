@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-export interface MirrorOptions<T> {
+interface MirrorOptions<T> {
   read(): Promise<T>;
   /** A copy this old is still used, while a new one is read. */
   refreshAfterMs: number;

@@ -5,7 +5,7 @@ import type { Principal } from "./principal.ts";
 export const LOCAL = "local";
 
 /** Ids that start with these mean something else to the policy or the log, so no issuer may take one. */
-export const RESERVED_PREFIXES = [LOCAL, "role", "group", "agent", "email"];
+export const RESERVED_PREFIXES = [LOCAL, "role", "group", "agent", "system", "email"];
 
 export const MOST_GROUPS = 1_000;
 const MOST_NAME_LENGTH = 255;

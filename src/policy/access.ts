@@ -1,5 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { sha256Hex } from "../base/json.ts";
 import { patternsOver } from "../base/names.ts";
 import type { Risk } from "../base/risk.ts";
 import type { Principal } from "../identity/principal.ts";
@@ -16,13 +15,19 @@ export interface Decision {
 
 export const NO_RULE = "no-rule";
 const CACHED_DECISIONS = 50_000;
+const CACHED_PEER_CHARACTERS = 4 * 1024 * 1024;
+
+/** Principals whom the rules cannot tell apart. They get the same decisions, so they share them. */
+interface Peers {
+  /** Never used twice. */
+  number: number;
+  /** Those of their subjects that some rule names. */
+  ruled: readonly string[];
+}
 
 interface Standing {
   subjects: readonly string[];
-  /** Those of them that some rule names. */
-  ruled: readonly string[];
-  /** Principals with the same key get the same decisions, so they share them. */
-  key: string;
+  peers: Peers;
 }
 
 /** Asks Casbin, which tries every rule it is given: so it is given few, and is asked each thing once. */
@@ -34,6 +39,11 @@ export class Access {
   readonly #approving = new Map<string, string[]>();
   readonly #standings = new WeakMap<Principal, Standing>();
   readonly #decisions = new LRUCache<string, Decision>({ max: CACHED_DECISIONS });
+  readonly #peers = new LRUCache<string, Peers>({
+    maxSize: CACHED_PEER_CHARACTERS,
+    sizeCalculation: (_, key) => key.length,
+  });
+  #peersSoFar = 0;
 
   constructor(casbin: Casbin, rules: readonly Rule[], roles: Roles) {
     this.rules = rules;
@@ -59,12 +69,12 @@ export class Access {
 
   decide(who: Principal, action: Action, object: string, risk: Risk): Decision {
     const standing = this.#standingOf(who);
-    const key = `${standing.key} ${action} ${risk} ${object}`;
+    const key = `${standing.peers.number} ${action} ${risk} ${object}`;
     const cached = this.#decisions.get(key);
     if (cached) return cached;
 
     const question = { id: who.id, subjects: standing.subjects, object, action, risk };
-    const rule = this.#casbin.decidingRule(question, this.#candidates(standing, action, object));
+    const rule = this.#casbin.decidingRule(question, this.#candidates(standing.peers, action, object));
     const decision = {
       allowed: rule?.effect === "allow",
       rule: rule ? `${POLICY_FILE}:${rule.line}` : NO_RULE,
@@ -73,7 +83,7 @@ export class Access {
     return decision;
   }
 
-  #candidates({ ruled }: Standing, action: Action, object: string): readonly Rule[] {
+  #candidates({ ruled }: Peers, action: Action, object: string): readonly Rule[] {
     if (!this.#casbin.hasStockMatcher) return this.rules;
     const targets = patternsOver(object).map((pattern) => `${action} ${pattern}`);
     return ruled
@@ -86,8 +96,10 @@ export class Access {
     if (known) return known;
     const subjects = this.roles.heldBy([who.id, ...who.groups]);
     const ruled = subjects.filter((subject) => this.#bySubject.has(subject)).sort();
-    const relevant = this.#casbin.hasStockMatcher ? ruled : subjects;
-    const standing = { subjects, ruled, key: sha256Hex(JSON.stringify(relevant)) };
+    const key = JSON.stringify(this.#casbin.hasStockMatcher ? ruled : subjects);
+    const peers = this.#peers.get(key) ?? { number: this.#peersSoFar++, ruled };
+    this.#peers.set(key, peers);
+    const standing = { subjects, peers };
     this.#standings.set(who, standing);
     return standing;
   }

@@ -24,7 +24,9 @@ test("an issuer that is not a URL needs only a jwksUri", () => {
 });
 
 test.each([
-  ...["local", "role", "group", "agent", "email"].map((name) => [{ name }, /^0.name: .*reserved/] as const),
+  ...["local", "role", "group", "agent", "system", "email"].map(
+    (name) => [{ name }, /^0.name: .*reserved/] as const,
+  ),
   [{ name: "corp:group" }, /^0.name: must be up to 32/],
   [{ name: "Local" }, /^0.name: must be up to 32/],
   [{ issuer: "http://login.example.com" }, /^0.issuer: must be an https URL/],
