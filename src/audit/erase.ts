@@ -1,7 +1,7 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Database } from "../db/database.ts";
-import type { CaseEvent } from "./cases.ts";
-import type { EventFacts, LogEntry } from "./event.ts";
+import { type CaseEvent, eventIn, LINK } from "./cases.ts";
+import type { EventFacts } from "./event.ts";
 import { defineChange, type Step } from "./step.ts";
 import { ERASURE } from "./verify/contents.ts";
 
@@ -39,10 +39,7 @@ async function readPage(
      select entry, content, more from page where n <= ${PAGE_EVENTS} and before < ${PAGE_BYTES} order by seq`,
     [after, ...values],
   );
-  const events = rows.map(({ entry, content }): EventWithContent => {
-    const { event, seq, time }: LogEntry = JSON.parse(entry);
-    return { ...event, seq, time, content: JSON.parse(content).content };
-  });
+  const events = rows.map(eventIn) as EventWithContent[];
   return { events, after: events.at(-1)?.seq ?? after, more: rows.at(-1)?.more ?? false };
 }
 
@@ -130,7 +127,7 @@ export async function linksTo(
   businessIds: readonly string[],
 ): Promise<{ businessId: string; taskId: string; from: string }[]> {
   const rows = await database.query<{ body: string }>(
-    "select body from audit_events where business_id = any($1) and audit_type(body) = 'task.linked'",
+    `select body from audit_events where business_id = any($1) and audit_type(body) = '${LINK}'`,
     [businessIds],
   );
   return rows.map(({ body }) => {

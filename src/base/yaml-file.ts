@@ -3,7 +3,7 @@ import { Faults } from "./faults.ts";
 import { suggest } from "./nearest.ts";
 import { pathKey, readYamlDocument, type YamlDocument } from "./yaml-document.ts";
 
-export interface YamlFile<T> {
+interface YamlFile<T> {
   value: T;
   /** The line of the entry at `path`, or of the nearest one around it that is written out. */
   lineOf(path: PropertyKey[]): number;

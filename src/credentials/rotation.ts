@@ -8,7 +8,7 @@ const scheduleKey = defineChange<{ kid: string; public_jwk: PublicJwk; salt: str
   SCHEDULE_KEY,
 );
 
-export interface Rotation {
+interface Rotation {
   kid: string;
   previousKid: string;
   signsAfterMs: number;

@@ -4,7 +4,7 @@ import { Refusal } from "../base/refusal.ts";
 import type { SigningKeys } from "../keys/signing-keys.ts";
 import type { Claims } from "./claims.ts";
 
-export interface VerifierOptions {
+interface VerifierOptions {
   keys: Pick<SigningKeys, "publicKey">;
   /** The gateway's public URL. */
   issuer: string;

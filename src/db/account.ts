@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 const NOBODY = 65_534;
 
 /** Whom Postgres's programs run as. It is empty, meaning ourselves, unless we are root, whom they refuse. */
-export interface Account {
+interface Account {
   uid?: number;
   gid?: number;
 }

@@ -62,7 +62,7 @@ export const SCHEDULE_KEY = {
     returning kid`,
 } as const;
 
-export interface ScheduledKey {
+interface ScheduledKey {
   kid: string;
   salt: string | null;
   /** By the database's clock, as is the next. */

@@ -2,12 +2,12 @@ import { z } from "zod";
 import { durationMs } from "../base/duration.ts";
 import { skillFault, subjectFault } from "../base/names.ts";
 import { RISKS } from "../base/risk.ts";
+import { LONGEST_CREDENTIAL_MS } from "../keys/public-keys.ts";
 import { compileExpression, type Expression } from "./expression.ts";
 import { compileSchema } from "./schema.ts";
 
 // What may be written in matrix.yaml.
 
-const LONGEST_EXCHANGE_MS = 30 * 60_000;
 const SHARE = "expected a share from 0 to 1, such as 0.05";
 
 function name(faultOf: (text: string) => string | undefined): z.ZodString {
@@ -44,7 +44,7 @@ function areDistinct(names: readonly string[]): boolean {
   return new Set(names).size === names.length;
 }
 
-const subject = name(subjectFault);
+export const subject = name(subjectFault);
 const people = listOf(subject).refine(isFilled, "names nobody");
 const risk = z.preprocess(
   (value) => (typeof value === "string" ? value.toUpperCase() : value),
@@ -110,7 +110,7 @@ const exchange = z
     audience: token,
     scopes: listOf(token).refine(isFilled, "names no scope"),
     lifetime: durationMs
-      .refine((ms) => ms >= 1_000 && ms <= LONGEST_EXCHANGE_MS, "must be from 1s to 30m")
+      .refine((ms) => ms >= 1_000 && ms <= LONGEST_CREDENTIAL_MS, "must be from 1s to 30m")
       .default(5 * 60_000),
   })
   .transform(({ lifetime, ...rest }) => ({ ...rest, lifetimeMs: lifetime }));

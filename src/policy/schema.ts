@@ -4,7 +4,7 @@ import { canonicalJson, isJsonObject, type JsonObject } from "../base/json.ts";
 import { DEFINITION_REF, definitionOf, isClosed, TEXTLESS_FORMATS } from "./closed-schema.ts";
 import { linearRegex } from "./linear-regex.ts";
 
-export interface Breach {
+interface Breach {
   /** From the top of the value: `.items[0].sku`. A key that the schema does not know is the sender's text. */
   path: string;
   /** The same, with `*` for each such key. */

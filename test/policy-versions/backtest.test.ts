@@ -80,6 +80,16 @@ test("a call meets the agent as it was then, and one that cannot be judged is co
   });
 });
 
+test("a verdict that is recorded without its facts is counted as not judged", async () => {
+  const gateway = await scene.start();
+  await scene.log.commit({ events: [{ type: "call.allowed", actor: "local:bot", agent: "orders" }] });
+  await gateway.send(message("lookup"));
+  expect(await backtest(gateway, { version: "active" })).toMatchObject({
+    judged: 1,
+    unjudged: { agentUnknown: 1 },
+  });
+});
+
 test("a new limit adds up the recorded calls, and gets back what a rejected one counted", async () => {
   const gateway = await scene.start();
   await gateway.reject("fay", await gateway.send(refund(0.3)), "No");

@@ -11,7 +11,7 @@ const POLL_MS = 500;
 const IDLE_DISCONNECT_MS = 10_000;
 const STOP_GRACE_MS = 2_000;
 
-export interface RelayOptions {
+interface RelayOptions {
   database: Database;
   settings: KafkaSettings;
   /** The CloudEvents `source`: the gateway's public URL. */

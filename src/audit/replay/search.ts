@@ -21,7 +21,7 @@ export const OUTCOMES = {
   resolved: ["handoff.resolved"],
 };
 
-export interface CaseFilter extends Period {
+interface CaseFilter extends Period {
   businessId?: string;
   /** `businessId` is the case that it was filed under, if that is known. */
   task?: { id: string; businessId?: string };

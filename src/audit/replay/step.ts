@@ -4,7 +4,7 @@ import { type Fact, factsOf, rawFactsOf } from "./facts.ts";
 import { type Manner, SENDS, VOTES, WORDING } from "./wording.ts";
 import { target, words } from "./words.ts";
 
-export interface Responsibility {
+interface Responsibility {
   /** An agent did it alone and its owner answers for it; people approved it; a person did it themselves. */
   as: "owner" | "approver" | "person";
   /** Principals or, for an owner, maybe a role. */

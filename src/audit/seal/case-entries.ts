@@ -7,7 +7,7 @@ import { objectIn } from "../verify/verdict.ts";
 const PAGE_EVENTS = 200;
 const PAGE_BYTES = 4 * 1024 * 1024;
 
-export interface CaseEntry {
+interface CaseEntry {
   seq: number;
   entry: Partial<LogEntry>;
   /** As it is stored: `{"salt":…,"content":…}`. */

@@ -1,7 +1,7 @@
 import type { Database } from "../../db/database.ts";
 
 /** A finished UTC day holds the events after `previousSize`, up to `size`. */
-export interface Day {
+interface Day {
   day: string;
   previousSize: number;
   size: number;

@@ -22,7 +22,7 @@ const WAIT_STEP_MS = 25;
 // The upper rows of the tree are hashed on the event loop that serves calls.
 const ROUND_EVENTS = 4_096;
 
-export interface SealerOptions {
+interface SealerOptions {
   database: Database;
   keys: SigningKeys;
   dataDir: string;

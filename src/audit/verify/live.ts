@@ -12,7 +12,7 @@ const OVERDUE_MS = 60_000;
 /** The most of the log that a gateway leaves unsealed when it is killed. */
 const LAST_MOMENT_MS = 5_000;
 
-export interface LogStanding extends Pick<LogState, "checkpoint" | "keys" | "head" | "last" | "unsealed"> {
+interface LogStanding extends Pick<LogState, "checkpoint" | "keys" | "head" | "last" | "unsealed"> {
   /** From a running gateway: the newest checkpoint that it has seen, and why it signs no more. */
   sealer?: { remembered?: string; halted?: string };
 }

@@ -1,17 +1,13 @@
 import { z } from "zod";
 import type { AgentFacts } from "../../agents/agent.ts";
-import { splitObject, subjectFault } from "../../base/names.ts";
+import { splitObject } from "../../base/names.ts";
 import { suggest } from "../../base/nearest.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Principal } from "../../identity/principal.ts";
+import { subject } from "../matrix-file.ts";
 import type { JudgedCall, Policy } from "../verdict.ts";
 import { approvalsOf, rulingOn } from "./outcome.ts";
 import type { Explanation } from "./shapes.ts";
-
-const subject = z.string().superRefine((text, context) => {
-  const fault = subjectFault(text);
-  if (fault) context.addIssue(fault);
-});
 
 const someone = z.preprocess(
   (value) => (typeof value === "string" ? { id: value } : value),
@@ -75,13 +71,8 @@ function callOf(agents: readonly AgentFacts[], asked: Question): JudgedCall {
   const { agent: name, skill } = call.includes("/") ? splitObject(call) : { agent: call, skill: undefined };
   const agent = agents.find((each) => each.name === name);
   if (!agent) {
-    const hint =
-      agents.length > 0
-        ? `; ${suggest(
-            name,
-            agents.map((each) => each.name),
-          )}`
-        : ".";
+    const names = agents.map((each) => each.name);
+    const hint = names.length > 0 ? `; ${suggest(name, names)}` : ".";
     throw new Refusal("unknown_agent", `There is no agent ${JSON.stringify(name)}${hint}`);
   }
   const ids = agent.skills.map(({ id }) => id);
@@ -91,12 +82,8 @@ function callOf(agents: readonly AgentFacts[], asked: Question): JudgedCall {
       `${name} has no skill ${JSON.stringify(skill)}; ${suggest(skill, ids)}`,
     );
   }
-  const parts =
-    text === undefined
-      ? [{ data: args ?? {} }]
-      : args === undefined
-        ? [{ text }]
-        : [{ data: args }, { text }];
+  const dataParts = args === undefined && text !== undefined ? [] : [{ data: args ?? {} }];
+  const parts = text === undefined ? dataParts : [...dataParts, { text }];
   return {
     caller: principalOf(asked.caller),
     onBehalfOf: asked.onBehalfOf && principalOf(asked.onBehalfOf),

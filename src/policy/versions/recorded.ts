@@ -1,5 +1,6 @@
 import type { SendRequest } from "../../a2a/model.ts";
 import type { StoredEvent } from "../../audit/event.ts";
+import { spanOf } from "../../audit/replay/span.ts";
 import type { Risk } from "../../base/risk.ts";
 import type { Database } from "../../db/database.ts";
 import type { Principal } from "../../identity/principal.ts";
@@ -84,23 +85,12 @@ export function parseRecorded({ entry, content }: RecordedPage["rows"][number]):
   return recorded;
 }
 
-async function newestSeq(database: Database): Promise<number> {
-  const [head] = await database.query<{ seq: number }>("select seq::float8 from audit_head");
-  return head?.seq ?? 0;
-}
-
 export async function timeOfSeq(database: Database, seq: number): Promise<number> {
   const [row] = await database.query<{ body: string }>("select body from audit_events where seq = $1", [seq]);
   return row ? Date.parse(JSON.parse(row.body).time) : 0;
 }
 
-/** The last event before a time, or 0. Times rise with the numbers, so it is found by halving. */
+/** The last event before a time, or 0. */
 export async function seqBefore(database: Database, timeMs: number): Promise<number> {
-  let [low, high] = [0, await newestSeq(database)];
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    if ((await timeOfSeq(database, middle)) < timeMs) low = middle;
-    else high = middle - 1;
-  }
-  return low;
+  return (await spanOf(database, { to: new Date(timeMs).toISOString() })).through;
 }

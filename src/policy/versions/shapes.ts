@@ -38,7 +38,7 @@ export interface Applied extends Checked {
   previous: string;
 }
 
-export interface FileDiff {
+interface FileDiff {
   file: string;
   /** Unified format: each starts with `@@`, `+`, `-`, a space or a backslash. */
   lines: string[];
