@@ -1,6 +1,5 @@
 import { Refusal } from "../base/refusal.ts";
 import type { Arguments } from "./arguments.ts";
-import { TOO_LONG_TO_CHECK } from "./schema.ts";
 import type { GovernedSkill, Skills } from "./skills.ts";
 import type { Binding, JudgedCall } from "./verdict.ts";
 
@@ -66,7 +65,7 @@ function schemaObstacle(named: GovernedSkill, args: Arguments, all: GovernedSkil
   const rival = all.find((other) => {
     if (other === named || !other.input) return false;
     const breach = other.input.breachBy(args.value);
-    return !breach || breach === TOO_LONG_TO_CHECK;
+    return !breach || breach.unchecked;
   });
   return rival && `the arguments also satisfy the input schema of "${rival.id}"`;
 }

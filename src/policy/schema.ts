@@ -10,6 +10,8 @@ interface Breach {
   /** The same, with `*` for each such key. */
   safePath: string;
   rule: string;
+  /** The value counts as a breach because it could not be checked. It may well satisfy the schema. */
+  unchecked?: true;
 }
 
 export interface Schema {
@@ -19,11 +21,9 @@ export interface Schema {
   breachBy(value: unknown): Breach | undefined;
 }
 
-export const TOO_LONG_TO_CHECK: Breach = {
-  path: "",
-  safePath: "",
-  rule: "has too much text to match against the patterns",
-};
+const UNCHECKED = { path: "", safePath: "", unchecked: true } as const;
+const TOO_LONG_TO_CHECK: Breach = { ...UNCHECKED, rule: "has too much text to match against the patterns" };
+const CHECK_FAILED: Breach = { ...UNCHECKED, rule: "cannot be checked against this schema" };
 
 /** Patterns' sizes times the lengths of their texts, for one value: about half a second at worst. */
 const MOST_PATTERN_STEPS = 30_000_000;
@@ -76,9 +76,9 @@ export function compileSchema(json: JsonObject, author: "operator" | "card"): Sc
     stepsLeft = MOST_PATTERN_STEPS;
     try {
       return validate(value) ? undefined : describe(validate.errors?.at(-1) as ErrorObject, value, knownKeys);
-    } catch (error) {
-      if (stepsLeft < 0) return TOO_LONG_TO_CHECK;
-      throw error;
+    } catch {
+      // The code that Ajv writes for some valid schemas throws on some values.
+      return stepsLeft < 0 ? TOO_LONG_TO_CHECK : CHECK_FAILED;
     }
   }
   return { json, closed: isClosed(root), breachBy };

@@ -197,6 +197,13 @@ test("text that would take too long to match is refused, and the next is checked
   expect(schema.breachBy(`${"a".repeat(501)}c`)).toBeUndefined();
 });
 
+test("a value on which Ajv's own code throws counts as a breach", () => {
+  const patternProperties = { "^l": { type: "array" } };
+  const forms = [{ type: "object" }, { type: "array", patternProperties }];
+  const schema = compileSchema({ oneOf: forms, patternProperties, unevaluatedProperties: false }, "card");
+  expect(schema.breachBy({ lines: [] })).toMatchObject({ unchecked: true, path: "" });
+});
+
 describe("output", () => {
   test.each<[string, unknown[], string | undefined]>([
     ["COMPLETED", [{ items: [{ sku: 1 }] }], undefined],
