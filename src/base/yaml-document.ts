@@ -1,4 +1,5 @@
 import {
+  type Document,
   type ErrorCode,
   isAlias,
   isMap,
@@ -16,6 +17,7 @@ const MOST_ALIAS_COPIES = 10_000;
 
 // The parser's own messages quote the text at fault, which may be a password.
 const QUOTE_IT = "put the value in quotes if it is meant as text";
+const TOO_DEEP = "the values are nested too deeply";
 const SYNTAX: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
   BAD_INDENT: "the indentation does not line up, or a bracket is left open",
@@ -24,6 +26,7 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: "a closing quote, a colon, a comma or a space is missing",
   MULTILINE_IMPLICIT_KEY: "a key needs a colon and a space after it",
   MULTIPLE_DOCS: 'a second document starts here; remove the "---"',
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: "YAML is indented with spaces, not tabs",
   TAG_RESOLVE_FAILED: `a value that starts with "!" is a YAML tag; ${QUOTE_IT}`,
   UNEXPECTED_TOKEN: `this is not valid YAML here; ${QUOTE_IT}, as with \${NAME} inside { } or [ ]`,
@@ -41,13 +44,24 @@ export function pathKey(path: readonly PropertyKey[]): string {
   return JSON.stringify(path.map(String));
 }
 
+function parse(text: string, lineCounter: LineCounter, faults: Faults): Document.Parsed {
+  try {
+    // The parser's check for repeated keys takes quadratic time, so `readYamlDocument` does it.
+    return parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    // The stack has overflowed, on the last line that was read.
+    faults.add(lineCounter.lineStarts.length, TOO_DEEP);
+    throw faults.toError();
+  }
+}
+
 /** Reads YAML's syntax, and remembers where each entry stands. */
 export function readYamlDocument(saved: string, faults: Faults): YamlDocument {
   // The parser ends no line at a lone CR, so a first comment would swallow the whole file.
   const text = saved.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
-  // The parser's check for repeated keys takes quadratic time, so the walk below does it.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const document = parse(text, lineCounter, faults);
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const pasted = text.search(/(^ *|:)\u00a0/m);

@@ -155,3 +155,10 @@ test("any text is read or refused with a line", () => {
     { seed: 1, numRuns: 2000 },
   );
 });
+
+test.each([
+  ["lists", `a:\n  ${"- ".repeat(20_000)}1\nb: 1`],
+  ["brackets", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`],
+])("%s that are nested too deeply for the parser are a fault of the file", (_, text) => {
+  expect(() => parseYaml("deep.yaml", text, z.unknown())).toThrow(/^deep\.yaml:\d: .* nested too deeply$/);
+});
