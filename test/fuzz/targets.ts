@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { createPrivateKey } from "node:crypto";
+import { evaluate as evaluatePlainly } from "@marcbachmann/cel-js";
 import { z } from "zod";
 import { decodeCard } from "../../src/a2a/card.ts";
 import { cardV1, cardV03Json, cardV03Proto } from "../../src/a2a/dialects/cards.ts";
@@ -142,6 +143,14 @@ function evidence(samples: string[], isIntact: (text: string) => void): Target {
   };
 }
 
+function answerOfPlainCel(text: string, scope: object) {
+  try {
+    return evaluatePlainly(text, scope);
+  } catch {
+    return undefined;
+  }
+}
+
 function eventsIn(chunks: Buffer[]) {
   const parser = new SseParser(1024 * 1024);
   return [...chunks.flatMap((chunk) => [...parser.read(chunk)]), ...parser.end()];
@@ -276,7 +285,11 @@ export const targets: Record<string, Target> = {
     read(input) {
       const { evaluate } = compileExpression(input.toString(), ["bool"]);
       const caller = { id: "corp:ann", kind: "person", groups: [], roles: ["role:a"] };
-      mustSucceed(() => evaluate({ args: ARGS, caller, now: new Date(0) }));
+      const scope = { args: ARGS, caller, now: new Date(0) };
+      const result = evaluate(scope);
+      if (typeof result !== "boolean") return;
+      // The guards may make a condition fail, but never give another answer than CEL's own.
+      assert.equal(result, answerOfPlainCel(input.toString(), scope) ?? result);
     },
   },
   "input schemas": {
