@@ -8,6 +8,7 @@ import { header, invoke, makeCall, reportRefusal, type ServerOptions } from "./i
 import type { Exchange } from "./inbound/exchange.ts";
 import { JsonRpcExchange } from "./inbound/json-rpc.ts";
 import { keepAlive } from "./inbound/keep-alive.ts";
+import { waitInLine } from "./inbound/line.ts";
 import { pump, STALL_MS } from "./inbound/pump.ts";
 import { RestExchange, unknownRoute } from "./inbound/rest.ts";
 import type { Method } from "./methods.ts";
@@ -44,6 +45,7 @@ export function createA2aRoutes<Caller>({
       const body = await readBody(request, limits.requestBytes, (bytes) =>
         held.push(service.holdBytes(caller, bytes)),
       );
+      await waitInLine();
       const decoded = exchange.decode(body, incoming.namedVersion);
       const { method } = decoded;
       const call = makeCall(caller, address, method.version, request.headers, response);

@@ -9,7 +9,7 @@ import { revise } from "../gateway/revise.ts";
 import { secretFields } from "../policy/secrets.ts";
 import * as answers from "./answers/approvals.ts";
 import { type ApprovalView, approvalView, obstacleFor, withoutSecrets } from "./approval-view.ts";
-import { failureLog } from "./failure-log.ts";
+import { failureLog } from "../base/failure-log.ts";
 import { byId, comment, paging, plainText } from "./fields.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Address, type Route, route, type Terms } from "./route.ts";

@@ -9,7 +9,7 @@ import { empty, person, text } from "./answers/common.ts";
 import { session } from "./answers/identity.ts";
 import { personOf } from "./approval-view.ts";
 import { Cookie } from "./cookies.ts";
-import { failureLog } from "./failure-log.ts";
+import { failureLog } from "../base/failure-log.ts";
 import type { Attempt, OidcClient } from "./oidc-client.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Route, rawRoute, route } from "./route.ts";

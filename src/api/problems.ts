@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import type { ErrorRequestHandler } from "express";
 import type { Logger } from "../base/logger.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
-import { failureLog } from "./failure-log.ts";
+import { failureLog } from "../base/failure-log.ts";
 
 /** Every REST error is an RFC 9457 problem document with a stable `code`. */
 export function sendProblems(logger: Logger): ErrorRequestHandler {

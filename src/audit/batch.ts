@@ -1,6 +1,5 @@
-import { randomUUID } from "node:crypto";
 import pg from "pg";
-import { newId } from "../base/id.ts";
+import { newId, randomHex } from "../base/id.ts";
 import { isJsonObject, type JsonObject, sha256Hex } from "../base/json.ts";
 import type { NewEvent, StoredEvent } from "./event.ts";
 import type { Change, Statement, Step } from "./step.ts";
@@ -13,8 +12,8 @@ export interface EncodedStep {
 }
 
 interface EncodedEvent {
-  /** The indexed columns. */
-  columns: string;
+  businessId: string | undefined;
+  taskId: string | undefined;
   body: string;
   content: string;
 }
@@ -34,7 +33,7 @@ export function encodeStep({ events, changes = [] }: Step): EncodedStep {
 
 function encodeEvent(event: NewEvent): EncodedEvent {
   // Without the salt, erased content could be found again by hashing guesses.
-  const content = event.content ? JSON.stringify({ salt: randomUUID(), content: event.content }) : "";
+  const content = event.content ? JSON.stringify({ salt: randomHex(32), content: event.content }) : "";
   // Field by field, so that nothing enters the log by accident. In this order they are canonical JSON.
   const stored: Record<keyof StoredEvent, unknown> = {
     actor: event.actor,
@@ -55,8 +54,7 @@ function encodeEvent(event: NewEvent): EncodedEvent {
     traceId: event.traceId,
     type: event.type,
   };
-  const columns = JSON.stringify({ business_id: event.businessId, task_id: event.taskId });
-  return { columns, body: JSON.stringify(stored), content };
+  return { businessId: event.businessId, taskId: event.taskId, body: JSON.stringify(stored), content };
 }
 
 /** The keys of a detail are the code's own words. JavaScript would put one that is a number first. */
@@ -74,42 +72,47 @@ function withSortedKeys(value: unknown): unknown {
 // The entry is canonical JSON too, because its three keys are in order.
 const APPEND = `
   head as (
-    update audit_head set seq = seq + $1::int
-    returning seq - $1::int as before,
-      to_char(clock_timestamp() at time zone 'utc', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') as time
-  ),
-  entries as (
-    select head.before + n as seq, head.time, business_id, task_id, event, content
-      from head, rows from (
-        json_to_recordset($2) as (business_id text, task_id uuid),
-        string_to_table($3, e'\\n'),
-        string_to_table($4, e'\\n')
-      ) with ordinality as line (business_id, task_id, event, content, n)
+    select seq - $1::int as before, seq, tableoid,
+           to_char(clock_timestamp() at time zone 'utc', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') as time
+      from audit_head where only_row
   ),
   events as (
     insert into audit_events (seq, business_id, task_id, body)
-    select seq, business_id, task_id, '{"event":' || event || (',"seq":' || seq || ',"time":"' || time || '"}')
-      from entries
+    select before + n, business_id, task_id::uuid, concat('{"event":', event, ',"seq":', before + n, ',"time":"', time, '"}')
+      from head, rows from (json_array_elements_text($2), json_array_elements_text($3), string_to_table($4, e'\\n'))
+           with ordinality as line (business_id, task_id, event, n)
   ),
   contents as (
-    insert into audit_contents (seq, body) select seq, content from entries where content <> ''
+    insert into audit_contents (seq, body)
+    select before + n, content from head, string_to_table($5, e'\\n') with ordinality as line (content, n)
+     where content <> ''
   )`;
-const APPEND_PARAMETERS = 4;
+const APPEND_PARAMETERS = 5;
 
-/** One statement for the whole batch: it appends every event and applies every change, or raises. */
-export function batchQuery(steps: readonly EncodedStep[]): pg.QueryConfig {
+export interface BatchQuery {
+  name: string;
+  text: string;
+  events: number;
+  values: string[];
+}
+
+/**
+ * One statement for the whole batch, to be run once its events' numbers are taken. It appends every event and applies
+ * every change, or raises. Its row is the last number and the head table's id.
+ */
+export function batchQuery(steps: readonly EncodedStep[]): BatchQuery {
   const events = steps.flatMap((step) => step.events);
   const groups = groupByStatement(steps);
-  return {
-    ...preparedFor(groups.map(([statement]) => statement)),
-    values: [
-      events.length,
-      `[${events.map((event) => event.columns).join()}]`,
-      events.map((event) => event.body).join("\n"),
-      events.map((event) => event.content).join("\n"),
-      ...groups.flatMap(([statement, rows]) => parametersOf(statement, [...rows.values()])),
-    ],
-  };
+  const { name, text } = preparedFor(groups.map(([statement]) => statement));
+  const values = [
+    String(events.length),
+    JSON.stringify(events.map((event) => event.businessId)),
+    JSON.stringify(events.map((event) => event.taskId)),
+    events.map((event) => event.body).join("\n"),
+    events.map((event) => event.content).join("\n"),
+    ...groups.flatMap(([statement, rows]) => parametersOf(statement, [...rows.values()])),
+  ];
+  return { name, text, events: events.length, values };
 }
 
 function parametersOf({ lineColumns = [] }: Statement, rows: readonly Change[]): string[] {
@@ -154,7 +157,8 @@ function batchSql(statements: readonly Statement[]): string {
       select '${name} ' || ${key} from asked_${index} where ${key} <> all (array(table done_${index}))
     )`,
   );
-  return `with ${APPEND}${changes.join("")} select audit_refuse_lost('{}'::text[]${lost.join("")})`;
+  return `with ${APPEND}${changes.join("")} 
+    select seq, tableoid, audit_refuse_lost('{}'::text[]${lost.join("")}) from head`;
 }
 
 /** If a batch failed because conditions did not hold, tells which of its changes those were. */

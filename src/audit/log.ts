@@ -1,30 +1,16 @@
-import type pg from "pg";
 import { Refusal } from "../base/refusal.ts";
 import { type Database, databaseUnavailable, isOutage } from "../db/database.ts";
-import { batchQuery, type EncodedStep, encodeStep, lostChanges } from "./batch.ts";
+import { type EncodedStep, encodeStep, lostChanges } from "./batch.ts";
 import { LostRace, type Step } from "./step.ts";
+import { type Vet, Writer } from "./writer.ts";
 
 const BATCH_STEPS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
 // Under load the next batch is on its way before the last is answered, so Postgres and this process overlap.
-const EAGER_STEPS = 24;
+const EAGER_STEPS = 16;
 const MOST_WRITES = 2;
 const BACKLOG_STEPS = 20_000;
 const BACKLOG_BYTES = 256 * 1024 * 1024;
-
-// A commit must be on disk whatever the server's default, though a stronger setting is kept. Every
-// statement finds its rows by key: a plan made while a table was small must not scan it once it is large.
-const SESSION = `
-  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
-  set idle_in_transaction_session_timeout = '5s';
-  set plan_cache_mode = force_generic_plan;
-  set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set jit = off;
-  prepare lock_head as select seq::float8, tableoid as "tableId" from audit_head where only_row for update`;
-
-// The lock comes first and alone, so that the batch sees all that other replicas committed before it.
-const BEGIN = "begin isolation level read committed; execute lock_head";
-
-type Head = { seq: number; tableId: number };
 
 export interface CommittedBatch {
   steps: readonly { step: Step }[];
@@ -47,17 +33,15 @@ interface Waiting extends EncodedStep {
 
 /** The one way to write: it commits steps in batches, each as soon as the last is done. */
 export class AuditLog {
-  /** Asked before anything is written on a new connection, which may lead to another database than the last. */
-  vet: ((connection: pg.Client) => Promise<void>) | undefined;
+  vet: Vet | undefined;
   readonly #database: Database;
   readonly #observers: ((batch: CommittedBatch) => void)[] = [];
-  #connection: Promise<pg.Client> | undefined;
-  #tableId: number | undefined;
+  #writer: Promise<Writer> | undefined;
   #newest: { seq: number; body: string } | undefined;
   #waiting: Waiting[] = [];
   #waitingBytes = 0;
   readonly #writes = new Set<Promise<void>>();
-  #atTurnEnd: NodeJS.Immediate | undefined;
+  #flushing = false;
   #closed = false;
 
   constructor(database: Database) {
@@ -75,9 +59,9 @@ export class AuditLog {
       if (this.#waiting.length >= BACKLOG_STEPS || this.#waitingBytes >= BACKLOG_BYTES) {
         throw new Refusal("overloaded", "The audit log is too far behind.", { retryAfterSeconds: 1 });
       }
-      const waiting = Object.assign(encodeStep(step), { step, sinceMs: performance.now(), resolve, reject });
-      this.#waiting.push(waiting);
-      this.#waitingBytes += waiting.bytes;
+      const { events, changes, bytes } = encodeStep(step);
+      this.#waiting.push({ events, changes, bytes, step, sinceMs: performance.now(), resolve, reject });
+      this.#waitingBytes += bytes;
       this.#flush();
     });
   }
@@ -106,19 +90,20 @@ export class AuditLog {
     while (this.#waiting.length > 0 || this.#writes.size > 0) {
       await Promise.all([...this.#writes, new Promise(setImmediate)]);
     }
-    await this.#connection?.then(
-      (connection) => connection.end(),
+    await this.#writer?.then(
+      (writer) => writer.end(),
       () => {},
     );
   }
 
-  /** A few steps wait for the end of this turn of the event loop, or for the batch before. Many do not. */
+  /** A tick comes after the promises that are ready, so the steps of calls that go on together leave together. */
   #flush(): void {
-    if (this.#waiting.length >= EAGER_STEPS && this.#writes.size < MOST_WRITES) this.#startWrite();
-    if (this.#waiting.length === 0 || this.#writes.size > 0) return;
-    this.#atTurnEnd ??= setImmediate(() => {
-      this.#atTurnEnd = undefined;
-      if (this.#waiting.length > 0 && this.#writes.size === 0) this.#startWrite();
+    if (this.#flushing) return;
+    this.#flushing = true;
+    process.nextTick(() => {
+      this.#flushing = false;
+      const enough = this.#writes.size === 0 ? 1 : EAGER_STEPS;
+      if (this.#waiting.length >= enough && this.#writes.size < MOST_WRITES) this.#startWrite();
     });
   }
 
@@ -152,17 +137,20 @@ export class AuditLog {
 
   async #write(batch: Waiting[]): Promise<void> {
     if (batch.length === 0) return;
-    this.#connection ??= this.#connect();
-    const connecting = this.#connection;
+    this.#writer ??= this.#connect();
+    const opening = this.#writer;
     try {
-      await this.#transact(await connecting, batch);
+      const seq = await (await opening).write(batch);
+      const body = batch.findLast(({ events }) => events.length > 0)?.events.at(-1)?.body;
+      if (body) this.#newest = { seq, body };
     } catch (error) {
-      if (isOutage(error)) this.#drop(connecting);
+      if (isOutage(error)) this.#drop(opening);
       return this.#failAlone(batch, error);
     }
     for (const step of batch) step.resolve();
     const committed = { steps: batch, waitedMs: performance.now() - (batch[0] as Waiting).sinceMs };
-    for (const observer of this.#observers) observer(committed);
+    // After the steps' own callers, who are waiting.
+    for (const observer of this.#observers) process.nextTick(observer, committed);
   }
 
   /** Rejects the steps that are at fault, and writes the others. */
@@ -184,49 +172,17 @@ export class AuditLog {
     await this.#write(batch.slice(batch.length >> 1));
   }
 
-  /** All three statements leave together, so a replica that stalls cannot do so holding the lock. */
-  async #transact(connection: pg.Client, batch: Waiting[]): Promise<void> {
-    connection.connection.stream.cork();
-    const sent = [connection.query(BEGIN), connection.query(batchQuery(batch)), connection.query("commit")];
-    connection.connection.stream.uncork();
-    for (const result of await Promise.allSettled(sent)) {
-      if (result.status === "rejected") throw result.reason;
-    }
-    const [, locked] = (await sent[0]) as unknown as pg.QueryResult<Head>[];
-    this.#noteHead(locked?.rows[0], batch);
+  #connect(): Promise<Writer> {
+    const opening: Promise<Writer> = Writer.open(this.#database, this.vet, () => this.#drop(opening)).catch((cause) =>
+      Promise.reject(databaseUnavailable(cause)),
+    );
+    return opening;
   }
 
-  #noteHead(head: Head | undefined, batch: Waiting[]): void {
-    // pg_restore --clean replaces the tables and leaves connections open. Nothing may act on such a commit.
-    this.#tableId ??= head?.tableId;
-    if (!head || head.tableId !== this.#tableId) throw new Error("the log's tables were replaced");
-    const body = batch.findLast(({ events }) => events.length > 0)?.events.at(-1)?.body;
-    if (body) this.#newest = { seq: batch.reduce((seq, { events }) => seq + events.length, head.seq), body };
-  }
-
-  #connect(): Promise<pg.Client> {
-    const connecting = this.#database
-      .connect({ pipeline: true })
-      .then(async (connection) => {
-        connection.once("end", () => this.#drop(connecting));
-        try {
-          await connection.query(SESSION);
-          await this.vet?.(connection);
-        } catch (error) {
-          connection.connection.stream.destroy();
-          throw error;
-        }
-        this.#tableId = undefined;
-        return connection;
-      })
-      .catch((cause) => Promise.reject(databaseUnavailable(cause)));
-    return connecting;
-  }
-
-  #drop(connecting: Promise<pg.Client>): void {
-    if (this.#connection === connecting) this.#connection = undefined;
-    connecting.then(
-      (connection) => connection.connection.stream.destroy(),
+  #drop(opening: Promise<Writer>): void {
+    if (this.#writer === opening) this.#writer = undefined;
+    opening.then(
+      (writer) => writer.destroy(),
       () => {},
     );
   }

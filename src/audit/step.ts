@@ -18,7 +18,10 @@ export interface Statement {
   lineColumns?: readonly string[];
   /** The column that identifies a row. */
   key: string;
-  /** SQL over the relation `rows`. It returns one column: the key of each row whose condition held. */
+  /**
+   * SQL over the relation `rows`. It returns one column: the key of each row whose condition held. In the relation
+   * `head`, `before` is the number of the last event before the batch.
+   */
   sql(rows: string): string;
   /** It only checks a condition, so any number of steps may ask about one key together. */
   readOnly?: boolean;

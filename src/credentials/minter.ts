@@ -1,4 +1,5 @@
 import { sign } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import type { JsonObject } from "../base/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Risk } from "../base/risk.ts";
@@ -8,7 +9,7 @@ import type { CredentialSettings } from "./settings.ts";
 
 /** What one agent may do for one call. */
 export interface Grant {
-  /** The credential's `jti`. The gateway records it before minting. */
+  /** The credential's `jti`. The gateway records it before the credential leaves. */
   id: string;
   agent: string;
   /** The principal that the work is done for. */
@@ -56,9 +57,12 @@ export class Minter {
     return this.sign(this.#claimsOf(grant));
   }
 
-  /** Refuses now if the credential would be too large. The function that it gives signs it. */
-  prepare(grant: Grant): () => string {
-    return this.#unsigned(this.#claimsOf(grant));
+  /**
+   * Refuses now if the credential would be too large. It is signed in the next turn of the event loop, while the
+   * grant is on its way to the log, and its holder must not send it unless that commits.
+   */
+  prepare(grant: Grant): Promise<string> {
+    return setImmediate().then(this.#unsigned(this.#claimsOf(grant)));
   }
 
   #claimsOf(grant: Grant): Claims {

@@ -62,10 +62,9 @@ class Delivery {
   }
 
   async run(): Promise<void> {
-    const { agent, mint, extensions, streaming } = this.#send;
+    const { agent, credential, extensions, streaming } = this.#send;
     const options: UpstreamOptions = {
-      // The `await` lets the rest of the batch be signed before any of it is sent, while the caches are warm.
-      credential: await mint(),
+      credential: await credential,
       traceparent: this.#lease.task.traceparent,
       extensions,
       timeoutMs: agent.timeoutMs + LATE_ANSWER_MS,

@@ -26,7 +26,7 @@ export interface Send {
   request: SendRequest;
   extensions: readonly string[];
   streaming: boolean;
-  mint(): string;
+  credential: Promise<string>;
   /** The task before this message, to go back to if the agent never takes it. */
   before: TaskRecord;
   usageRef: string;
@@ -95,7 +95,7 @@ export function planSend(
       request: outgoing,
       extensions,
       streaming,
-      mint: parts.minter.prepare(grant),
+      credential: parts.minter.prepare(grant),
       before,
       usageRef: judged.usageRef,
       approval,

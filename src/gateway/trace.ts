@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
+import { randomHex } from "../base/id.ts";
 
 /** A W3C trace context for a call that came without one. */
 export function newTraceparent(): string {
-  const random = randomUUID().replaceAll("-", "");
-  return `00-${random}-${random.slice(16)}-00`;
+  return `00-${randomHex(32)}-${randomHex(16)}-00`;
 }

@@ -154,8 +154,13 @@ export function noticeOn(task: TaskIds, text: string): Message {
   return { messageId: newId(), role: "ROLE_AGENT", taskId, contextId, parts: [{ text }] };
 }
 
+let clock = { ms: 0, timestamp: "" };
+
 export function statusNow(state: TaskState, message?: Message): TaskStatus {
-  return { state, message, timestamp: new Date().toISOString() };
+  // Writing a time out takes longer than all the rest, and many calls share a millisecond.
+  const ms = Date.now();
+  if (ms !== clock.ms) clock = { ms, timestamp: new Date(ms).toISOString() };
+  return { state, message, timestamp: clock.timestamp };
 }
 
 /** Ends a task on the gateway's word. */

@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
 import supertest from "supertest";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { failureLog } from "../../src/api/failure-log.ts";
+import { failureLog } from "../../src/base/failure-log.ts";
 import { createLogger } from "../../src/base/logger.ts";
 import { Refusal } from "../../src/base/refusal.ts";
 import { listen } from "../notify/fixtures.ts";

@@ -1,6 +1,9 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
+/** A batch's one row, and then ReadyForQuery outside a transaction. */
+const COMMITTED = "SELECT 1\0Z\0\0\0\x05I";
+
 /** Stands between a gateway and Postgres, so that a test can take the database away from that gateway alone. */
 export async function startDatabaseProxy(databaseUrl: string) {
   const target = new URL(databaseUrl);
@@ -27,7 +30,7 @@ export async function startDatabaseProxy(databaseUrl: string) {
     });
     upstream.on("data", (bytes) => {
       if (!swallowing) client.write(bytes);
-      else if (bytes.includes("COMMIT")) client.destroy();
+      else if (bytes.includes(COMMITTED)) client.destroy();
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

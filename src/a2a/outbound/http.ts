@@ -1,5 +1,6 @@
 import { type Dispatcher, Pool } from "undici";
 import { isJsonObject } from "../../base/json.ts";
+import { Cohorts } from "../../base/cohorts.ts";
 import { Fault } from "../fault.ts";
 import type { AgentInterface } from "../model.ts";
 import { parseAgentJson } from "../strict-json.ts";
@@ -12,6 +13,9 @@ import { type ClientTls, MAX_ANSWER_BYTES, type Outgoing, type Transport } from 
 /** Each request has its connection to itself, so there is nothing to tell apart by id. */
 const REQUEST_ID = 1;
 const MAX_ERROR_TEXT_BYTES = 2000;
+
+/** Apart from the line of new calls, so that what an agent has done is never recorded behind them. */
+const answers = new Cohorts();
 
 /** JSON-RPC and HTTP+JSON, over a pool of kept-alive connections. It follows no redirect and retries nothing. */
 export function createHttpTransport(
@@ -111,7 +115,11 @@ export function createHttpTransport(
   }
 
   return {
-    call: (outgoing) => dispatch(outgoing).answer.then(readWhole),
+    async call(outgoing) {
+      const answer = await dispatch(outgoing).answer;
+      await answers.join();
+      return readWhole(answer);
+    },
     stream,
     close: () => pool.destroy(),
   };

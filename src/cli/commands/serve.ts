@@ -10,6 +10,8 @@ export function addServe(program: Command): void {
 async function serve(options: HostOptions): Promise<void> {
   // Calls wait for their batch together, which V8 mistakes for long life: it would allocate them in the old heap.
   setFlagsFromString("--no-allocation-site-pretenuring");
+  // With memory to spare, V8 would let garbage reach four times the live heap.
+  setFlagsFromString("--heap-growing-percent=50");
   const stopping = stopRequested("SIGINT", "SIGTERM");
   const { config, logger } = await loadHost(options.config);
   const { startApp } = await import("../../app.ts");

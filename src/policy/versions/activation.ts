@@ -20,7 +20,7 @@ const note = defineChange<Omit<Activation, "at" | "reason">>({
   key: "version",
   sql: (rows) => `
     insert into policy_activations (version, previous, how, actor, after_seq)
-    select version, previous, how, "by", seq from ${rows}, audit_head returning version`,
+    select version, previous, how, "by", before from ${rows}, head returning version`,
 });
 
 /** It loses its race unless `previous` is still the active version. */

@@ -28,7 +28,7 @@ const begin = defineChange<{ id: string; version: string; actor: string; report:
   key: "only_row",
   sql: (rows) => `
     insert into policy_shadow (id, version, actor, report, first_seq, seq)
-    select id, version, actor, report, head.seq, head.seq from ${rows}, audit_head head
+    select id, version, actor, report, head.before, head.before from ${rows}, head
     on conflict (only_row) do update
       set (id, version, actor, report, first_seq, seq, started_at, stopped_at, lease_until) =
           (excluded.id, excluded.version, excluded.actor, excluded.report, excluded.seq, excluded.seq, now(), null, '-infinity')

@@ -1,5 +1,5 @@
-import type { Logger } from "../base/logger.ts";
-import type { Refusal } from "../base/refusal.ts";
+import type { Logger } from "./logger.ts";
+import type { Refusal } from "./refusal.ts";
 
 const QUIET_MS = 10_000;
 

@@ -1,0 +1,68 @@
+import type pg from "pg";
+import type { Database } from "../db/database.ts";
+import { batchQuery, type EncodedStep } from "./batch.ts";
+import { runLocked } from "./locked-query.ts";
+
+// A commit must be on disk whatever the server's default, though a stronger setting is kept. Every
+// statement finds its rows by key: a plan made while a table was small must not scan it once it is large.
+const SESSION = `
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
+  set default_transaction_isolation = 'read committed';
+  set plan_cache_mode = force_generic_plan;
+  set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set jit = off;
+  prepare take_numbers as update audit_head set seq = seq + $1::int where only_row`;
+
+/** Is asked before anything is written on a new connection, which may lead to another database than the last. */
+export type Vet = (connection: pg.Client) => Promise<void>;
+
+/** One connection on which batches are written. */
+export class Writer {
+  readonly #client: pg.Client;
+  readonly #prepared = new Map<string, Promise<unknown>>();
+  #tableId: string | undefined;
+
+  static async open(database: Database, vet: Vet | undefined, onEnd: () => void): Promise<Writer> {
+    const client = await database.connect({ pipeline: true });
+    const writer = new Writer(client.once("end", onEnd));
+    try {
+      await client.query(SESSION);
+      await vet?.(client);
+    } catch (error) {
+      writer.destroy();
+      throw error;
+    }
+    return writer;
+  }
+
+  private constructor(client: pg.Client) {
+    this.#client = client;
+  }
+
+  /** Commits the steps, or none of them. Gives the number of the log's last event. */
+  async write(steps: readonly EncodedStep[]): Promise<number> {
+    const { name, text, events, values } = batchQuery(steps);
+    await (this.#prepared.get(name) ?? this.#prepare(name, text));
+    // Taking the numbers locks the head, which puts the batches of all replicas in one order.
+    const lock = { statement: "take_numbers", values: [String(events)] };
+    const [seq, tableId] = await runLocked(this.#client, lock, { statement: name, values });
+    // pg_restore --clean replaces the tables and leaves connections open. Nothing may act on such a commit.
+    this.#tableId ??= tableId;
+    if (!tableId || tableId !== this.#tableId) throw new Error("the log's tables were replaced");
+    return Number(seq);
+  }
+
+  end(): Promise<void> {
+    return this.#client.end();
+  }
+
+  destroy(): void {
+    this.#client.connection.stream.destroy();
+  }
+
+  #prepare(name: string, text: string): Promise<unknown> {
+    const preparing = this.#client.query(`prepare ${name} as ${text}`);
+    this.#prepared.set(name, preparing);
+    preparing.catch(() => this.#prepared.delete(name));
+    return preparing;
+  }
+}
