@@ -3,6 +3,7 @@ import { createLogger } from "../src/base/logger.ts";
 import { openPrivatePostgres } from "../src/db/private-server.ts";
 import { cpuUsOf, statOf } from "./proc.ts";
 
+const WARM_UP_MB = 600;
 const DURABILITY_SETTINGS = ["fsync", "synchronous_commit", "full_page_writes"];
 
 /** The private Postgres of a data folder, which the gateway then joins. */
@@ -36,6 +37,15 @@ export class Postgres {
     const sql = "select name from pg_settings where name = any($1) and setting <> 'on'";
     const [off] = await this.query(sql, [DURABILITY_SETTINGS]);
     if (off) throw new Error(`Postgres runs with ${off.name} off`);
+  }
+
+  /** A new server spends its first minutes making WAL files and touching its buffers, and from then on reuses them. */
+  async warmUp(): Promise<void> {
+    await this.query(`
+      create table warm_up (filler text);
+      insert into warm_up select repeat('x', 1000) from generate_series(1, ${WARM_UP_MB * 1000});
+      drop table warm_up`);
+    await this.query("checkpoint");
   }
 
   /** The CPU time of all its processes, past and present. NaN where there is no /proc to ask. */

@@ -74,6 +74,7 @@ export async function setStage(
   stops.push(() => rm(dir, { recursive: true, force: true }));
   const postgres = await Postgres.start(join(dir, ".countersign"));
   stops.push(postgres.stop);
+  await postgres.warmUp();
   const issuer = await startIssuer();
   stops.push(issuer.stop);
   const agent = await start("servers/agent.js");

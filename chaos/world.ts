@@ -62,6 +62,7 @@ export async function startWorld(stops: (() => unknown)[]): Promise<World> {
     stops.push(() => replica.close());
     const config = {
       listen: "127.0.0.1:0",
+      drainTimeout: "25s",
       publicUrl: "https://gateway.invalid",
       database: replica.line.url,
       kafka: { brokers: [broker.address], topic: TOPIC },

@@ -40,6 +40,9 @@ import { Metrics } from "./telemetry/metrics.ts";
 import { isTracingOn } from "./telemetry/settings.ts";
 import type { Tracing } from "./telemetry/tracing.ts";
 
+/** Once its sends are done, a replica that is stopping waits no longer for a connection that has gone quiet. */
+const LAST_REQUESTS_MS = 10_000;
+
 export interface App {
   /** Where it listens. */
   url: string;
@@ -183,7 +186,7 @@ async function serve(
   const parts = gatewayParts(config, base, draining.signal);
   keep(new DeliveryQueue({ ...base, senders: { ...base.notifier.senders, push: parts.pushConfigs.sender } }));
   const doors = { authenticator: new Authenticator({ ...parts, issuers }) };
-  const metrics = new Metrics(parts, doors.authenticator, config.kafka?.topic);
+  const metrics = new Metrics({ ...parts, sealer: base.sealer }, doors.authenticator, config.kafka?.topic);
   const tracing = await startTracing(config, parts, keep);
   const worker = new Worker(parts);
   const grpc = new GrpcPorts();
@@ -196,7 +199,7 @@ async function serve(
       await worker.stop();
       await parts.leases.drain(deadline);
       await parts.watchers.stop();
-      await Promise.all([listener.close(deadline), grpc.stop()]);
+      await Promise.all([listener.close(Math.min(deadline, Date.now() + LAST_REQUESTS_MS)), grpc.stop()]);
       // A request that was still being read may have started one more send.
       await parts.leases.drain(deadline);
       await parts.leases.stop();

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createTlsServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { createSecureContext } from "node:tls";
+import { noteConnection } from "./a2a/inbound/line.ts";
 import { SetupError } from "./base/setup-error.ts";
 import type { Config } from "./config.ts";
 
@@ -36,7 +37,7 @@ export class Listener {
 
   private constructor(server: Server, url: string) {
     this.url = url;
-    this.#server = server.on("request", (request, response) => {
+    this.#server = server.on("connection", noteConnection).on("request", (request, response) => {
       if (this.#closed) response.setHeader("Connection", "close");
       this.#handle(request, response);
     });

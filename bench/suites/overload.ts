@@ -13,7 +13,7 @@ import { countersign } from "../targets.ts";
 const TIMES = 10;
 const MOST_SECONDS = 60;
 /** A call that is due while all of these wait is not sent. */
-const MOST_CONNECTIONS = 10_000;
+const CONNECTIONS = 4_000;
 const VOTE_EVERY_MS = 250;
 const RECOVERED_SHARE = 0.8;
 const SHED = /^HTTP\/1.1 (429|503) .*^retry-after: /ims;
@@ -38,9 +38,13 @@ export function overload(options: Options): Promise<Table[]> {
     await makeCalls({ ...refund, expected: HELD }, Math.ceil((1000 * seconds) / VOTE_EVERY_MS) + 1);
     await runLoad(call, { ...WARM_UP, connections: 64 });
     const sustainable = await rateFor(seconds);
+    const idle = await openConnections(call);
 
     const endMs = performance.now() + 1000 * seconds;
-    const [flood, votes] = await Promise.all([offer(call, TIMES * sustainable, endMs), vote(stage, endMs)]);
+    const [flood, votes] = await Promise.all([
+      offer(call, idle, TIMES * sustainable, endMs),
+      vote(stage, endMs),
+    ]);
     let recoveredMs = performance.now();
     const isOverdue = (): boolean => recoveredMs - endMs > 1000 * MOST_SECONDS;
     while (!isOverdue() && (await rateFor(1)) < RECOVERED_SHARE * sustainable)
@@ -56,6 +60,7 @@ export function overload(options: Options): Promise<Table[]> {
       "sustainable/s": sustainable,
       "due/s": TIMES * sustainable,
       "sent/s": (completedMs.length + shedMs.length + failures.length) / seconds,
+      "completed/s": completedMs.length / seconds,
       "first shed after ms": firstShedAtMs && firstShedAtMs - (endMs - 1000 * seconds),
       "recovered after s": (recoveredMs - endMs) / 1000,
       "peak RSS MB": (await stage.gateway.usage()).peakRssBytes / MB,
@@ -85,17 +90,21 @@ function timesOf(answer: string, timesMs: number[]): Row {
   };
 }
 
-async function offer(call: Call, perSecond: number, endMs: number): Promise<Flood> {
-  const flood: Flood = { completedMs: [], shedMs: [], failures: [] };
-  const idle: Connection[] = [];
-  let busy = 0;
+/** Opening them during the flood would take the time that is meant for sending. */
+async function openConnections(call: Call): Promise<Connection[]> {
+  const connections = Array.from({ length: CONNECTIONS }, call.connect);
+  for (let from = 0; from < CONNECTIONS; from += 100) {
+    await Promise.all(connections.slice(from, from + 100).map((each) => each.send(call.body(randomUUID()))));
+  }
+  return connections;
+}
 
-  async function send(): Promise<void> {
-    const connection = idle.pop() ?? call.connect();
+async function offer(call: Call, idle: Connection[], perSecond: number, endMs: number): Promise<Flood> {
+  const flood: Flood = { completedMs: [], shedMs: [], failures: [] };
+
+  async function send(connection: Connection): Promise<void> {
     const sentMs = performance.now();
-    busy++;
     const answer = await connection.send(call.body(randomUUID()));
-    busy--;
     idle.push(connection);
     if (answer.includes(call.expected)) flood.completedMs.push(performance.now() - sentMs);
     else if (SHED.test(answer)) {
@@ -107,10 +116,10 @@ async function offer(call: Call, perSecond: number, endMs: number): Promise<Floo
   for (let lastMs = performance.now(); lastMs < endMs; await sleep(5)) {
     const nowMs = performance.now();
     let due = ((nowMs - lastMs) / 1000) * perSecond;
-    for (lastMs = nowMs; due >= 0.5 && busy < MOST_CONNECTIONS; due--) void send();
+    for (lastMs = nowMs; due >= 0.5 && idle.length > 0; due--) void send(idle.pop()!);
   }
   // Each connection has a time limit.
-  while (busy > 0) await sleep(5);
+  while (idle.length < CONNECTIONS) await sleep(5);
   for (const connection of idle) connection.close();
   return flood;
 }

@@ -1,15 +1,16 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { sha256Hex } from "../base/json.ts";
-import type { Logger } from "../base/logger.ts";
+import type { Refusal } from "../base/refusal.ts";
 import { cardV1, cardV03Json } from "./dialects/cards.ts";
 import { parseAddress } from "./inbound/address.ts";
 import { discardBody, readBody } from "./inbound/body.ts";
-import { header, invoke, makeCall, reportRefusal, type ServerOptions } from "./inbound/call.ts";
+import { header, invoke, makeCall, type ServerOptions } from "./inbound/call.ts";
 import type { Exchange } from "./inbound/exchange.ts";
 import { JsonRpcExchange } from "./inbound/json-rpc.ts";
 import { keepAlive } from "./inbound/keep-alive.ts";
 import { waitInLine } from "./inbound/line.ts";
 import { pump, STALL_MS } from "./inbound/pump.ts";
+import { type Report, reportTo } from "./inbound/report.ts";
 import { RestExchange, unknownRoute } from "./inbound/rest.ts";
 import type { Method } from "./methods.ts";
 import type { Address } from "./service.ts";
@@ -37,15 +38,17 @@ export function createA2aRoutes<Caller>({
   limits,
   logger,
 }: ServerOptions<Caller>): (request: IncomingMessage, response: ServerResponse) => boolean {
+  const report = reportTo(logger);
+
   async function serveCall(incoming: Incoming, address: Address): Promise<void> {
     const { request, response, exchange } = incoming;
     const held: (() => void)[] = [];
     try {
       const caller = await service.authenticate(request.headers.authorization);
+      await waitInLine();
       const body = await readBody(request, limits.requestBytes, (bytes) =>
         held.push(service.holdBytes(caller, bytes)),
       );
-      await waitInLine();
       const decoded = exchange.decode(body, incoming.namedVersion);
       const { method } = decoded;
       const call = makeCall(caller, address, method.version, request.headers, response);
@@ -57,9 +60,9 @@ export function createA2aRoutes<Caller>({
       }
       if (!method.streams) send(incoming, 200, headers, exchange.encodeResult(method.result.write(result)));
       // Not awaited, so that the request is freed while the stream is open.
-      else void stream(incoming, headers, method, result as AsyncIterable<unknown>, call.signal(), logger);
+      else void stream(incoming, headers, method, result as AsyncIterable<unknown>, call.signal(), report);
     } catch (error) {
-      refuse(incoming, error, logger);
+      refuse(incoming, report(error));
     } finally {
       for (const giveBack of held) giveBack();
     }
@@ -76,7 +79,7 @@ export function createA2aRoutes<Caller>({
         incoming.response.writeHead(304, headers).end();
       else send(incoming, 200, headers, body);
     } catch (error) {
-      refuse(incoming, error, logger);
+      refuse(incoming, report(error));
     }
   }
 
@@ -98,7 +101,7 @@ export function createA2aRoutes<Caller>({
         (query && new URLSearchParams(query).get("A2A-Version")) ||
         undefined,
     };
-    if (!address) refuse(incoming, unknownRoute(), logger);
+    if (!address) refuse(incoming, unknownRoute());
     else if ((verb === "GET" || verb === "HEAD") && CARD_PATHS.includes(rest))
       void serveCard(incoming, address);
     else void serveCall(incoming, address);
@@ -118,8 +121,7 @@ function send(
   response.writeHead(status, headers).end(body);
 }
 
-function refuse(incoming: Incoming, error: unknown, logger: Logger): void {
-  const refusal = reportRefusal(error, logger);
+function refuse(incoming: Incoming, refusal: Refusal): void {
   const { status, body, asEvent } = incoming.exchange.encodeRefusal(refusal);
   const headers: OutgoingHttpHeaders = {};
   if (status === 401) {
@@ -145,7 +147,7 @@ async function stream(
   method: Method,
   events: AsyncIterable<unknown>,
   signal: AbortSignal,
-  logger: Logger,
+  report: Report,
 ): Promise<void> {
   try {
     response.writeHead(200, {
@@ -164,7 +166,7 @@ async function stream(
       drop: () => response.destroy(),
     });
   } catch (error) {
-    response.end(errorEvent(exchange.encodeRefusal(reportRefusal(error, logger)).body));
+    response.end(errorEvent(exchange.encodeRefusal(report(error)).body));
   }
 }
 

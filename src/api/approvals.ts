@@ -3,13 +3,13 @@ import { APPROVAL_STATES, type Approval, approvalFacts } from "../approvals/appr
 import { isAsker } from "../approvals/desk.ts";
 import { type Decider, isApprover } from "../approvals/votes.ts";
 import { Replays } from "../audit/replay/replays.ts";
+import { failureLog } from "../base/failure-log.ts";
 import { asRefusal } from "../base/refusal.ts";
 import { RISKS } from "../base/risk.ts";
 import { revise } from "../gateway/revise.ts";
 import { secretFields } from "../policy/secrets.ts";
 import * as answers from "./answers/approvals.ts";
 import { type ApprovalView, approvalView, obstacleFor, withoutSecrets } from "./approval-view.ts";
-import { failureLog } from "../base/failure-log.ts";
 import { byId, comment, paging, plainText } from "./fields.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Address, type Route, route, type Terms } from "./route.ts";

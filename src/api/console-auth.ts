@@ -1,6 +1,7 @@
 import type { Response } from "express";
 import { z } from "zod";
 import { seal, unseal } from "../base/encryption.ts";
+import { failureLog } from "../base/failure-log.ts";
 import { sha256Hex } from "../base/json.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
 import { SECRET_PREFIX } from "../identity/local-keys.ts";
@@ -9,7 +10,6 @@ import { empty, person, text } from "./answers/common.ts";
 import { session } from "./answers/identity.ts";
 import { personOf } from "./approval-view.ts";
 import { Cookie } from "./cookies.ts";
-import { failureLog } from "../base/failure-log.ts";
 import type { Attempt, OidcClient } from "./oidc-client.ts";
 import type { ApiParts } from "./parts.ts";
 import { type Route, rawRoute, route } from "./route.ts";

@@ -1,8 +1,8 @@
 import { STATUS_CODES } from "node:http";
 import type { ErrorRequestHandler } from "express";
+import { failureLog } from "../base/failure-log.ts";
 import type { Logger } from "../base/logger.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
-import { failureLog } from "../base/failure-log.ts";
 
 /** Every REST error is an RFC 9457 problem document with a stable `code`. */
 export function sendProblems(logger: Logger): ErrorRequestHandler {

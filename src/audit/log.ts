@@ -173,8 +173,8 @@ export class AuditLog {
   }
 
   #connect(): Promise<Writer> {
-    const opening: Promise<Writer> = Writer.open(this.#database, this.vet, () => this.#drop(opening)).catch((cause) =>
-      Promise.reject(databaseUnavailable(cause)),
+    const opening: Promise<Writer> = Writer.open(this.#database, this.vet, () => this.#drop(opening)).catch(
+      (cause) => Promise.reject(databaseUnavailable(cause)),
     );
     return opening;
   }

@@ -23,7 +23,7 @@ export class Metrics {
   readonly #readBacklogs: () => Promise<void>;
 
   constructor(
-    parts: Parts & { sealer?: Sealer },
+    parts: Parts & { sealer: Sealer },
     authenticator: Doors["authenticator"],
     topic: string | undefined,
   ) {
@@ -54,7 +54,7 @@ export class Metrics {
     this.#gauge(
       "sealer_halted",
       "1 while this replica signs nothing, because the log contradicts its seal.",
-      () => Number(parts.sealer?.halted !== undefined),
+      () => Number(parts.sealer.halted !== undefined),
     );
     new Gauge({
       name: "countersign_agent_health",

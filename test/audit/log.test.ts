@@ -5,7 +5,13 @@ import { readCase } from "../../src/audit/cases.ts";
 import { AuditLog } from "../../src/audit/log.ts";
 import { defineChange, LostRace } from "../../src/audit/step.ts";
 import { canonicalJson } from "../../src/base/json.ts";
+import { createLogger } from "../../src/base/logger.ts";
+import { Database } from "../../src/db/database.ts";
 import { createTestDatabase, type TestDatabase } from "../support/database.ts";
+import { startDatabaseProxy } from "../support/tcp-proxy.ts";
+
+const WAITING_FOR_A_LOCK =
+  "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
 
 let db: TestDatabase;
 beforeEach(async () => {
@@ -58,6 +64,40 @@ test("a step that loses one condition writes nothing at all", async () => {
   await expect(losing).rejects.toMatchObject({ tables: ["seats"] });
   expect(await db.database.query("table seats")).toEqual([{ seat: 1 }]);
   expect(await entries()).toEqual([]);
+});
+
+test("a batch that had to wait for the lock is judged by what its holder committed", async () => {
+  const seatIsFree = defineChange<{ seat: number }>({
+    name: "seat_is_free",
+    table: "seats",
+    columns: "seat int",
+    key: "seat",
+    readOnly: true,
+    sql: (rows) => `select seat from ${rows} except table seats`,
+  });
+  const holder = await db.database.connect();
+  await holder.query("begin; select from audit_head for update; insert into seats values (1)");
+  const outcome = db.log.commit({ events: [], changes: [seatIsFree({ seat: 1 })] }).catch((error) => error);
+  await expect.poll(() => db.database.query(WAITING_FOR_A_LOCK)).toHaveLength(1);
+  await holder.query("commit");
+  await holder.end();
+
+  expect(await outcome).toBeInstanceOf(LostRace);
+});
+
+test("a writer that stalls halfway through sending a batch holds up no other", async () => {
+  const proxy = await startDatabaseProxy(db.url);
+  const stalled = new AuditLog(new Database(proxy.url, createLogger("silent")));
+  await stalled.commit({ events: [event("before")] });
+  const stalling = proxy.stallAt("halfway");
+  const content = { text: `${"x".repeat(100_000)}halfway${"x".repeat(100_000)}` };
+  const outcome = stalled.commit({ events: [event("stalled", { content })] }).catch((error) => error);
+  await stalling;
+
+  for (const actor of ["one", "two"]) await db.log.commit({ events: [event(actor)] });
+  proxy.close();
+  expect(await outcome).toMatchObject({ code: "unavailable" });
+  expect((await entries()).map(({ event }) => event.actor)).toEqual(["before", "one", "two"]);
 });
 
 test("a value that Postgres refuses fails its own step, and no other in the batch", async () => {

@@ -10,6 +10,7 @@ export async function startDatabaseProxy(databaseUrl: string) {
   const sockets = new Set<Socket>();
   let down = false;
   let doomed: string | undefined;
+  let stall: { text: string; reached(): void } | undefined;
 
   const server = createServer((client) => {
     if (down) return client.destroy();
@@ -26,7 +27,10 @@ export async function startDatabaseProxy(databaseUrl: string) {
     }
     client.on("data", (bytes) => {
       if (doomed && bytes.includes(doomed)) [swallowing, doomed] = [true, undefined];
-      upstream.write(bytes);
+      const stallsAt = stall ? bytes.indexOf(stall.text) : -1;
+      if (stallsAt < 0) return upstream.write(bytes);
+      client.pause();
+      upstream.write(bytes.subarray(0, stallsAt), () => stall?.reached());
     });
     upstream.on("data", (bytes) => {
       if (!swallowing) client.write(bytes);
@@ -51,6 +55,11 @@ export async function startDatabaseProxy(databaseUrl: string) {
     loseAcknowledgementOf(text: string) {
       doomed = text;
     },
+    /** Nothing more gets through on the connection that next carries `text`. Resolves once that is so. */
+    stallAt: (text: string) =>
+      new Promise<void>((reached) => {
+        stall = { text, reached };
+      }),
     close() {
       cut();
       server.close();

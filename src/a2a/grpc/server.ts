@@ -2,7 +2,6 @@ import type { Http2Stream } from "node:http2";
 import { isIPv6 } from "node:net";
 import { promisify } from "node:util";
 import { Metadata, Server, ServerCredentials, type ServerDuplexStream } from "@grpc/grpc-js";
-import type { Logger } from "../../base/logger.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { SetupError } from "../../base/setup-error.ts";
 import { refusalFor } from "../fault.ts";
@@ -14,11 +13,12 @@ import {
   invoke,
   makeCall,
   readRequest,
-  reportRefusal,
   type ServerOptions,
   wrongTenant,
 } from "../inbound/call.ts";
+import { waitInLine } from "../inbound/line.ts";
 import { pump } from "../inbound/pump.ts";
+import { type Report, reportTo } from "../inbound/report.ts";
 import { type Method, methodsOf } from "../methods.ts";
 import type { Address } from "../service.ts";
 import { EXTENSIONS_HEADER } from "../version.ts";
@@ -57,10 +57,17 @@ export async function listen<Caller>(options: GrpcServerOptions<Caller>): Promis
     "grpc.keepalive_time_ms": PING_INTERVAL_MS,
     "grpc.enable_channelz": 0,
   });
+  const report = reportTo(options.logger);
   const asIs = (bytes: Buffer): Buffer => bytes;
   // On the wire every kind of call is the same. Only as "bidi" does a handler run before the request is read.
   for (const method of methodsOf("GRPC")) {
-    server.register(method.name, (stream: Stream) => void serve(stream, method, options), asIs, asIs, "bidi");
+    server.register(
+      method.name,
+      (stream: Stream) => void serve(stream, method, options, report),
+      asIs,
+      asIs,
+      "bidi",
+    );
   }
 
   const target = `${isIPv6(host) ? `[${host}]` : host}:${options.port}`;
@@ -91,11 +98,13 @@ async function serve<Caller>(
   stream: Stream,
   method: Method,
   options: GrpcServerOptions<Caller>,
+  report: Report,
 ): Promise<void> {
-  const { service, logger } = options;
+  const { service } = options;
   try {
     const headers = stream.metadata.toJSON() as Headers;
     const caller = await service.authenticate(header(headers, "authorization"));
+    await waitInLine();
     checkVersion(method, header(headers, "a2a-version"));
     const params = readProtobuf(method.request.proto, await readMessage(stream), true);
     const request = readRequest(method, params);
@@ -114,9 +123,9 @@ async function serve<Caller>(
     stream.sendMetadata(metadata);
     const events = method.streams ? (result as AsyncIterable<unknown>) : only(result);
     // Not awaited, so that the request is freed while the stream is open.
-    void follow(stream, method, events, call.signal(), logger);
+    void follow(stream, method, events, call.signal(), report);
   } catch (error) {
-    fail(stream, refusalFor("invalid_params", error), logger);
+    fail(stream, refusalFor("invalid_params", error), report);
     closeOnceRefused(stream);
   }
 }
@@ -136,8 +145,8 @@ async function* only(result: unknown): AsyncIterable<unknown> {
   yield result;
 }
 
-function fail(stream: Stream, error: unknown, logger: Logger): void {
-  stream.emit("error", toGrpcStatus(reportRefusal(error, logger)));
+function fail(stream: Stream, error: unknown, report: Report): void {
+  stream.emit("error", toGrpcStatus(report(error)));
 }
 
 function readMessage(stream: Stream): Promise<Buffer> {
@@ -187,7 +196,7 @@ async function follow(
   method: Method,
   events: AsyncIterable<unknown>,
   signal: AbortSignal,
-  logger: Logger,
+  report: Report,
 ): Promise<void> {
   try {
     await pump(events, {
@@ -199,6 +208,6 @@ async function follow(
       drop: () => http2StreamOf(stream).destroy(),
     });
   } catch (error) {
-    fail(stream, error, logger);
+    fail(stream, error, report);
   }
 }

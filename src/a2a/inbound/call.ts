@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { Writable } from "node:stream";
 import type { Logger } from "../../base/logger.ts";
-import { asRefusal, Refusal } from "../../base/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { id } from "../dialects/values.ts";
 import { Fault, quote, refusalFor } from "../fault.ts";
 import type { Method } from "../methods.ts";
@@ -142,15 +142,4 @@ async function firstPushConfig<Caller>(
   const [first] = await service.listPushConfigs(call, request);
   if (!first) throw new Refusal("not_found", "The task has no push notification config.");
   return first;
-}
-
-/** The caller is told the refusal. When the fault is on this side, the log gets its cause. */
-export function reportRefusal(error: unknown, logger: Logger): Refusal {
-  const refusal = asRefusal(error);
-  // A line for each call that is shed would add to the load.
-  if (refusal.status >= 500 && refusal.code !== "overloaded") {
-    const level = refusal.code === "internal" ? "error" : "warn";
-    logger[level]({ code: refusal.code, err: refusal.cause }, refusal.message);
-  }
-  return refusal;
 }

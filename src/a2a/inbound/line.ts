@@ -1,15 +1,45 @@
 import { Cohorts } from "../../base/cohorts.ts";
 import { Refusal } from "../../base/refusal.ts";
 
-/** Under a second of work. A longer line would only make every answer later. */
-export const MOST_WAITING = 2_000;
+// Admission control. There is one line for the process, as there is one event loop. The REST API does not stand in
+// it, so approvers get through a flood of calls.
 
-// One for the process, as the event loop is. The REST API does not stand in it, so approvers get through.
-const line = new Cohorts();
+/** A longer line would only make every answer later. */
+export const MOST_WAITING = 1_000;
+const MOST_WAITING_FOR_REFUSAL = 10_000;
+/** Refusing costs about a quarter of serving, so at most half of the time goes to it. */
+const REFUSALS_PER_TURN = 128;
+/** Node accepts one connection a turn. While they keep coming, this many turns in a row are left to that. */
+const MOST_TURNS_FOR_ACCEPTING = 64;
+
 // Made once, so that shedding a call costs as little as it can.
-const FULL = new Refusal("overloaded", "The gateway has more calls than it can take.", { retryAfterSeconds: 1 });
+const FULL = new Refusal("overloaded", "The gateway has more calls than it can take.", {
+  retryAfterSeconds: 1,
+});
 
-/** An authenticated call waits here before any work is done for it, or is shed. */
+let accepted = 0;
+
+const calls = new Cohorts({ givesWay: toNewConnections() });
+// Callers who come straight back would otherwise keep the gateway busy with nothing but refusing them.
+const refusals = new Cohorts({ size: REFUSALS_PER_TURN, givesWay: toNewConnections() });
+
+export function noteConnection(): void {
+  accepted++;
+}
+
+/** An authenticated call waits here before its request is read, or is shed. */
 export function waitInLine(): Promise<void> {
-  return line.waiting < MOST_WAITING ? line.join() : Promise.reject(FULL);
+  if (calls.waiting < MOST_WAITING) return calls.join();
+  if (refusals.waiting >= MOST_WAITING_FOR_REFUSAL) return Promise.reject(FULL);
+  return refusals.join().then(() => Promise.reject(FULL));
+}
+
+function toNewConnections(): () => boolean {
+  let seen = 0;
+  let turns = 0;
+  return () => {
+    turns = accepted > seen && turns < MOST_TURNS_FOR_ACCEPTING ? turns + 1 : 0;
+    seen = accepted;
+    return turns > 0;
+  };
 }

@@ -1,6 +1,6 @@
 import { type Dispatcher, Pool } from "undici";
-import { isJsonObject } from "../../base/json.ts";
 import { Cohorts } from "../../base/cohorts.ts";
+import { isJsonObject } from "../../base/json.ts";
 import { Fault } from "../fault.ts";
 import type { AgentInterface } from "../model.ts";
 import { parseAgentJson } from "../strict-json.ts";
