@@ -156,13 +156,12 @@ async function stream(
       "cache-control": "no-store, no-transform",
       "x-accel-buffering": "no",
     });
-    response.flushHeaders();
     keepAlive(response);
     await pump(events, {
       signal,
       write: (event, flushed) =>
         response.write(`data: ${exchange.encodeResult(method.result.write(event))}\n\n`, flushed),
-      end: () => response.end(),
+      end: () => response.setTimeout(STALL_MS).end(),
       drop: () => response.destroy(),
     });
   } catch (error) {

@@ -5,8 +5,10 @@ import { runLocked } from "./locked-query.ts";
 
 // A commit must be on disk whatever the server's default, though a stronger setting is kept. Every
 // statement finds its rows by key: a plan made while a table was small must not scan it once it is large.
+// Postgres's own compression would take most of its time for a large message.
 const SESSION = `
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
+  select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any (enumvals);
   set default_transaction_isolation = 'read committed';
   set plan_cache_mode = force_generic_plan;
   set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set jit = off;

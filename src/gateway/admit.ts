@@ -15,7 +15,7 @@ import {
 import type { TaskRecord } from "../tasks/record.ts";
 import { lineageOf, needsParent, taskNamedBy } from "./chain.ts";
 import { startsOrContinuesDraft, withDraftTurn } from "./drafts.ts";
-import { agreeExtensions, type Envelope, openEnvelope } from "./envelope.ts";
+import { agreeExtensions, type Envelope, openEnvelope, withLongPartsHashed } from "./envelope.ts";
 import { checkFileUrls } from "./file-parts.ts";
 import { continuedTask } from "./follow-up.ts";
 import { planHold, planReplyToHold } from "./hold.ts";
@@ -86,7 +86,7 @@ export async function admit(parts: Parts, incoming: Incoming): Promise<Admission
   const envelope = openEnvelope(call, sent);
   // Under another parent it is another message, which must not be answered with the first one's result.
   const key = messageKeyOf(call.caller.id, call.address.agent, sent.message.messageId, [
-    envelope,
+    withLongPartsHashed(envelope),
     call.parent && taskNamedBy(call.parent),
   ]);
   notes.businessId = envelope.businessId;

@@ -18,6 +18,9 @@ const UNREACHABLE_PAUSES_MS = [50, 250];
 /** How long a caller waits for the database to take an answer that the agent has given. */
 const OUTAGE_PATIENCE_MS = 3_000;
 
+/** Without a reason, aborting makes an error, stack and all. */
+const DONE = "the gateway has heard enough";
+
 /** The first word on a send, once it is on the record. */
 export interface Answer {
   task: TaskRecord;
@@ -119,11 +122,11 @@ class Delivery {
         if (first) await this.#afterFirstWord(written, events);
         if (!lease.held) return;
         // Only now: until the first event, a lost lease must leave the stream open for a late answer.
-        if (first) lease.onEnd = () => cut.abort();
+        if (first) lease.onEnd = () => cut.abort(DONE);
       }
     } finally {
       clearTimeout(limit);
-      cut.abort();
+      cut.abort(DONE);
     }
   }
 

@@ -1,12 +1,13 @@
-import type { SendRequest } from "../a2a/model.ts";
+import type { Part, SendRequest } from "../a2a/model.ts";
 import type { Call } from "../a2a/service.ts";
 import type { Agent } from "../agents/agent.ts";
 import { extend } from "../base/extend.ts";
-import type { JsonObject } from "../base/json.ts";
+import { type JsonObject, sha256Hex } from "../base/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Principal } from "../identity/principal.ts";
 
 const BUSINESS_ID = /^\P{Cc}{1,256}$/u;
+const LONG_PART_CHARS = 1_024;
 
 /** A caller's request, parted into what is addressed to the gateway and what is for the agent. */
 export interface Envelope {
@@ -59,6 +60,24 @@ export function checkBusinessId(value: unknown, field: string): string {
   const text = typeof value === "number" ? String(value) : value;
   if (typeof text === "string" && BUSINESS_ID.test(text)) return text;
   throw invalid(field, "must be a number, or 1 to 256 characters of text without control characters");
+}
+
+/** Tells messages apart as well as the whole does. Hashing a long text takes a tenth of the time of encoding it. */
+export function withLongPartsHashed(envelope: Envelope): object {
+  const { request } = envelope;
+  if (!request.message.parts.some(isLong)) return envelope;
+  const hashed = (value?: string): object | undefined =>
+    value === undefined ? undefined : { sha256: sha256Hex(value) };
+  const parts = request.message.parts.map((part) => ({
+    ...part,
+    text: hashed(part.text),
+    raw: hashed(part.raw),
+  }));
+  return { ...envelope, request: { ...request, message: { ...request.message, parts } } };
+}
+
+function isLong({ text, raw }: Part): boolean {
+  return (text ?? raw ?? "").length > LONG_PART_CHARS;
 }
 
 /** A schema binds a label only if the agent gets nothing else to read, so the label stays behind. */

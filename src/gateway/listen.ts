@@ -44,15 +44,20 @@ export async function* inBatches(events: AsyncIterable<StreamEvent>): AsyncGener
 
   const buffer = Readable.from(bounded(), { highWaterMark: MOST_BUFFERED_EVENTS });
   let batches = 0;
-  for await (const first of buffer) {
-    await new Promise(setImmediate);
-    const batch: StreamEvent[] = [first];
-    for (let event = buffer.read(); event !== null; event = buffer.read()) batch.push(event);
-    const handedAt = performance.now();
-    yield batch;
-    // A long stream leaves gaps between its writes, or a cancel or a vote on its task could never win a race.
-    if (++batches > UNPACED_BATCHES)
-      await sleep(Math.min(SHORTEST_GAP_MS + 2 * (performance.now() - handedAt), LONGEST_GAP_MS));
+  try {
+    // Left to the loop, destroying it would make an error, stack and all, at the end of every stream.
+    for await (const first of buffer.iterator({ destroyOnReturn: false })) {
+      await new Promise(setImmediate);
+      const batch: StreamEvent[] = [first];
+      for (let event = buffer.read(); event !== null; event = buffer.read()) batch.push(event);
+      const handedAt = performance.now();
+      yield batch;
+      // A long stream leaves gaps between its writes, or a cancel or a vote on its task could never win a race.
+      if (++batches > UNPACED_BATCHES)
+        await sleep(Math.min(SHORTEST_GAP_MS + 2 * (performance.now() - handedAt), LONGEST_GAP_MS));
+    }
+  } finally {
+    buffer.destroy();
   }
   if (failure) throw failure;
 }

@@ -224,6 +224,16 @@ describe("a retry", () => {
     expect(scene.agent.sends).toHaveLength(1);
   });
 
+  test("of a long text is known as one, and is refused if a single letter differs", async () => {
+    const first = message("lookup");
+    const saying = (text: string) => ({ message: { ...first.message, parts: [{ text }] } });
+    const long = "long ".repeat(1_000);
+    expect((await gateway.send(saying(long))).id).toBe((await gateway.send(saying(long))).id);
+    const changed = saying(`${long.slice(0, -1)}!`);
+    expect(await gateway.rpc("bot", "SendMessage", changed)).toMatchObject({ reason: "message_id_reused" });
+    expect(scene.agent.sends).toHaveLength(1);
+  });
+
   test("is another caller's first try when that caller uses the same id", async () => {
     const params = message("lookup");
     expect((await gateway.send(params, "otherBot")).id).not.toBe((await gateway.send(params)).id);

@@ -201,8 +201,11 @@ async function follow(
   try {
     await pump(events, {
       signal,
-      write: (event, flushed) =>
-        stream.write(writeProtobuf(method.result.proto, method.result.write(event)), flushed),
+      write(event, flushed) {
+        stream.write(writeProtobuf(method.result.proto, method.result.write(event)), flushed);
+        // grpc-js counts its room in messages, whatever their size.
+        return false;
+      },
       end: () => stream.end(),
       // A status would queue behind what is unread.
       drop: () => http2StreamOf(stream).destroy(),

@@ -4,13 +4,13 @@ export const STALL_MS = 60_000;
 interface Sink {
   /** Aborts when the reader has gone. */
   signal: AbortSignal;
-  /** Calls back once the event has left this process, or cannot. */
-  write(event: unknown, flushed: (error?: Error | null) => void): void;
+  /** Says whether there is room for more. It calls back once the event has left this process, or cannot. */
+  write(event: unknown, flushed: (error?: Error | null) => void): boolean;
   end(): void;
   drop(): void;
 }
 
-/** Passes events on one at a time, as the reader takes them. It rejects when `events` or the sink throws. */
+/** Passes events on as fast as the reader takes them. It rejects when `events` or the sink throws. */
 export async function pump(events: AsyncIterable<unknown>, sink: Sink): Promise<void> {
   const iterator = events[Symbol.asyncIterator]();
   const { signal } = sink;
@@ -37,11 +37,13 @@ export async function pump(events: AsyncIterable<unknown>, sink: Sink): Promise<
       stopped = true;
       return sink.end();
     }
-    const timer = setTimeout(drop, STALL_MS);
+    let timer: NodeJS.Timeout | undefined;
     try {
       await new Promise<void>((resolve) => {
         endWait = resolve;
-        sink.write(next.value, (error) => (error ? drop() : resolve()));
+        // Events that are ready together then leave in one write.
+        if (sink.write(next.value, (error) => (error ? drop() : resolve()))) resolve();
+        else timer = setTimeout(drop, STALL_MS);
       });
     } finally {
       clearTimeout(timer);

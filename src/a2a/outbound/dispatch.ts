@@ -20,6 +20,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   /** Set just before the first byte is written. */
   private controller: Dispatcher.DispatchController | undefined;
   private failure: UpstreamFailure | undefined;
+  private ended = false;
   private status = 0;
   private readonly body = new ByteCollector();
   private events: Readable | undefined;
@@ -49,7 +50,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   }
 
   cancel(): void {
-    this.onResponseError(this.controller, new Error("closed by the gateway"));
+    if (!this.ended) this.onResponseError(this.controller, new Error("closed by the gateway"));
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -82,6 +83,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
+    this.ended = true;
     this.stopTimer();
     if (this.events) this.events.push(null);
     else this.resolve({ status: this.status, body: this.body.whole() });
