@@ -7,6 +7,7 @@ import { clearStage } from "./stage.ts";
 import type { Options, Suite } from "./suite.ts";
 import { approvals } from "./suites/approvals.ts";
 import { bindings } from "./suites/bindings.ts";
+import { commands } from "./suites/commands.ts";
 import { evidence } from "./suites/evidence.ts";
 import { heldStreams } from "./suites/held-streams.ts";
 import { overload } from "./suites/overload.ts";
@@ -27,6 +28,7 @@ const SUITES: Record<string, Suite> = {
   soak,
   overload,
   evidence,
+  commands,
 };
 
 async function run(names: string[], { json, ...options }: Options & { json?: string }): Promise<void> {

@@ -51,7 +51,7 @@ await new Command("npm run chaos --")
     upTo(1_000_000, { whole: true }),
     100_000,
   )
-  .option("--faults <n>", "how many faults, one every 1.5 s", upTo(2000, { whole: true }), 200)
+  .option("--faults <n>", "how many faults, at most one every 1.5 s", upTo(2000, { whole: true }), 200)
   .option("--save <file>", "write the audit log to a file too, an entry a line")
   .action(main)
   .parseAsync();

@@ -70,7 +70,10 @@ class Run {
       report?.("a rolling restart, with nothing else wrong");
       await this.#calm();
       await this.#settle();
-      await Promise.all([this.#load(calls, faults), this.#inflict(planFaults(createRandom(seed), faults))]);
+      await Promise.all([
+        this.#load(calls, faults),
+        this.#inflict(planFaults(createRandom(seed), faults), calls),
+      ]);
       report?.("waiting for all to end");
       await this.#settle();
       this.#over.signal.throwIfAborted();
@@ -153,11 +156,13 @@ class Run {
     this.#open.add(made);
   }
 
-  /** A fault waits only for earlier ones on the same thing. */
-  async #inflict(faults: Fault[]): Promise<void> {
+  /** A fault waits for its share of the calls, and for earlier faults on the same thing. */
+  async #inflict(faults: Fault[], calls: number): Promise<void> {
+    const before = this.#calls.length;
     const lastOn = new Map<string, Promise<unknown>>();
     for (const [index, { label, takes, run }] of faults.entries()) {
       await sleep(FAULT_EVERY_MS);
+      await this.#until(() => this.#calls.length - before >= ((index + 1) / (faults.length + 1)) * calls);
       if (this.#over.signal.aborted) break;
       const done = Promise.all(takes.map((thing) => lastOn.get(thing))).then(async () => {
         if (this.#over.signal.aborted) return;

@@ -39,12 +39,15 @@ async function voting(stage: Stage, { rounds, profile }: Options): Promise<Table
 
   await hold(stage, FEW);
   const few = await afterWarmUp();
-  await hold(stage, MANY - FEW);
+  const holding = await hold(stage, MANY - FEW);
   const many = await afterWarmUp();
   if (profile) await stage.gateway.profile("votes", () => timeVotes(stage, votes));
 
   const title = `An approver's first page and vote, ${votes} times`;
-  return { title, rows: [summarize(FEW, few, few), summarize(MANY, many, few)], problems: [] };
+  const notes = [
+    `Calls were held at ${Math.round((MANY - FEW) / holding.seconds)} a second, on 64 connections.`,
+  ];
+  return { title, rows: [summarize(FEW, few, few), summarize(MANY, many, few)], notes, problems: [] };
 }
 
 /** A new call is held before each vote, so that as many stay pending. */

@@ -1,12 +1,9 @@
-import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 import { startBroker } from "../../test/support/kafka.ts";
 import { jsonRpc, LOOKUP } from "../calls.ts";
+import { runCli } from "../cli.ts";
 import { WARM_UP } from "../compare.ts";
 import { runLoad } from "../load.ts";
-import { usageOf } from "../proc.ts";
 import { MB, median, percentile, type Table } from "../report.ts";
 import { fetchJson } from "../rest.ts";
 import { untilSealed } from "../seed.ts";
@@ -14,7 +11,6 @@ import { atEnd, type Stage, withStage } from "../stage.ts";
 import type { Options } from "../suite.ts";
 import { countersign } from "../targets.ts";
 
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const SAMPLE_MS = 100;
 /** A reader that is ever this far behind is not keeping up. */
 const MOST_LAG_MS = 5000;
@@ -103,23 +99,9 @@ interface Timed {
   peakRssBytes: number;
 }
 
-async function timeVerify({ configFile }: Stage): Promise<Timed> {
-  const startMs = performance.now();
-  const verifying = promisify(execFile)(process.execPath, [
-    CLI,
-    "audit",
-    "verify",
-    "--config",
-    configFile,
-    "--json",
-  ]);
-  let peakRssBytes = 0;
-  const timer = setInterval(async () => {
-    const usage = await usageOf(verifying.child.pid!);
-    peakRssBytes = Math.max(peakRssBytes, usage.peakRssBytes);
-  }, SAMPLE_MS / 2);
-  const { stdout } = await verifying.finally(() => clearInterval(timer));
-  return { count: JSON.parse(stdout).events, seconds: (performance.now() - startMs) / 1000, peakRssBytes };
+async function timeVerify(stage: Stage): Promise<Timed> {
+  const { stdout, ...cost } = await runCli(stage, "audit", "verify", "--config", stage.configFile, "--json");
+  return { count: JSON.parse(stdout).events, ...cost };
 }
 
 async function timeBacktest({ gateway, issuer }: Stage): Promise<Timed> {
