@@ -59,7 +59,7 @@ function readingRoutes(parts: ApiParts): Route[] {
     readSource(database, await resolveVersion(database, name));
   async function policyOf(who: Principal, named: Candidate): Promise<Policy> {
     const active = parts.policy.current;
-    // Casbin runs a matcher as an expression that can call any JavaScript method. Reading gives no right to that.
+    // A matcher's patterns run on a backtracking engine, so one can stall the replica. Reading gives no right to that.
     if (named.files && (await hasNewModel(parts, named.files))) demand(active, who, ADMIN);
     return named.files || named.version ? (await versionOf(parts, named)).policy : active;
   }

@@ -2,6 +2,7 @@ import { type Assertion, DefaultRoleManager, type Enforcer, newEnforcer, newMode
 import { sha256Hex } from "../base/json.ts";
 import { RISKS, type Risk } from "../base/risk.ts";
 import { SetupError } from "../base/setup-error.ts";
+import { checkMatcher } from "./matcher.ts";
 import type { Action, Rule } from "./rules.ts";
 import { MODEL_FILE } from "./source.ts";
 
@@ -55,6 +56,7 @@ export class Casbin {
         }
       }
       key = "m";
+      checkMatcher(model.model.get("m")?.get("m")?.value ?? "");
       const casbin = new Casbin(await newEnforcer(model));
       casbin.#tryMatcher();
       return casbin;
