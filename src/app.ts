@@ -124,8 +124,9 @@ async function startBase(
   const registry = keep(await Registry.start({ ...stores, agents: config.agents, keys }));
   // Only the config file's agents: a card that anyone could register must not be able to stop start-up.
   const agents = registry.all().filter(({ name }) => name in config.agents);
-  const policy = keep(await ActivePolicy.start({ ...stores, source, agents }));
   const issuers = config.issuers.map((issuer) => issuer.name);
+  const names = { issuers, agents: registry.members().map(({ enrolment }) => enrolment.name) };
+  const policy = keep(await ActivePolicy.start({ ...stores, source, agents, names }));
   for (const warning of policy.current.warnings(registry.all(), issuers)) logger.warn(warning);
   return { ...stores, publicUrl, keys, registry, policy, freezes: keep(await Freezes.start(stores)) };
 }

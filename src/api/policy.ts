@@ -7,7 +7,7 @@ import { type PolicySource, sourceOf } from "../policy/source.ts";
 import type { Policy } from "../policy/verdict.ts";
 import { Backtester } from "../policy/versions/backtest.ts";
 import { runCases } from "../policy/versions/cases.ts";
-import { changedMeanwhile, changePolicy, checkAgainstCards } from "../policy/versions/change.ts";
+import { changedMeanwhile, changePolicy, checkFit } from "../policy/versions/change.ts";
 import { diffOf } from "../policy/versions/diff.ts";
 import { explain, question } from "../policy/versions/explain.ts";
 import { beginShadow, endShadow, readShadow } from "../policy/versions/shadow-row.ts";
@@ -141,7 +141,7 @@ function readingRoutes(parts: ApiParts): Route[] {
       },
       async ({ who, body }) => {
         const policy = await policyOf(who, body);
-        checkAgainstCards(registry, policy);
+        checkFit(parts, policy);
         return checked(parts, policy);
       },
     ),

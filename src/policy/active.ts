@@ -10,7 +10,7 @@ import { sharedRead } from "../base/shared-read.ts";
 import type { Database } from "../db/database.ts";
 import { compilePolicy } from "./policy.ts";
 import type { PolicySource } from "./source.ts";
-import type { Policy } from "./verdict.ts";
+import type { Names, Policy } from "./verdict.ts";
 import { commitActivation } from "./versions/activation.ts";
 import { activeVersion, keepVersion, lastFilesVersion, loadVersion } from "./versions/store.ts";
 
@@ -34,6 +34,7 @@ interface StartOptions {
   source: PolicySource;
   /** The agents whose cards the files must agree with. */
   agents?: readonly AgentFacts[];
+  names?: Names;
   database: Database;
   log: AuditLog;
   logger: Logger;
@@ -49,14 +50,16 @@ export class ActivePolicy {
   #current: Policy;
 
   /** The files become active only if they have changed. Otherwise a restart would undo a rollback. */
-  static async start({ source, agents = [], database, log, logger }: StartOptions): Promise<ActivePolicy> {
+  static async start(options: StartOptions): Promise<ActivePolicy> {
+    const { source, agents = [], names = {}, database, log, logger } = options;
     const files = await compilePolicy(source);
     const { version } = files;
     const active = await untilWon(async () => {
       const previous = await activeVersion(database);
       const unchanged = (await lastFilesVersion(database)) === version;
       if (previous && previous !== version && unchanged) return previous;
-      const faults = files.faults(agents);
+      // An agent that has been removed since these files became active must not look like a slip in them.
+      const faults = files.faults(agents, unchanged ? { issuers: names.issuers } : names);
       if (faults.length > 0) throw new SetupError(faults.join("\n"));
       if (unchanged) return version;
       await keepVersion(database, { policy: files, source });

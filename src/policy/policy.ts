@@ -67,7 +67,7 @@ export async function compilePolicy(source: PolicySource): Promise<Policy> {
         ids.map((id) => skills.get(agent, id)),
         result,
       ),
-    faults: (agents) => findFaults({ access, skills, agents }),
+    faults: (agents, names = {}) => findFaults({ access, skills, agents }, names),
     warnings: (agents, issuers) => findWarnings({ approvers, access, skills, agents, issuers }),
   };
 }

@@ -38,6 +38,12 @@ export class Roles {
     return reach([subject], this.#membersOf).filter((each) => !isRole(each));
   }
 
+  /** The `g` lines through which one of `subjects` is held. */
+  leadingTo(subjects: string[]): Membership[] {
+    const reached = new Set(reach(subjects, this.#membersOf));
+    return this.memberships.filter(({ role }) => reached.has(role));
+  }
+
   checkChains(faults: Faults): void {
     // Each round keeps the links that have one more link above them. A circle never runs out.
     let links = this.memberships;

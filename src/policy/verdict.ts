@@ -146,8 +146,15 @@ export interface Policy {
   contractOf(agent: AgentFacts, skill: string): Contract | undefined;
   /** How a result breaks the contract of the skills that ran. It names paths and rules, never values. */
   checkOutput(agent: AgentFacts, skills: readonly string[], result: TaskResult): string[];
-  /** What these agents' cards show to be wrong, each as `file:line: cause`. */
-  faults(agents: readonly AgentFacts[]): string[];
+  /** What these agents' cards and the gateway's names show to be wrong, each as `file:line: cause`. */
+  faults(agents: readonly AgentFacts[], names?: Names): string[];
   /** What is valid and yet probably not meant, given these agents and, if known, the issuers' names. */
   warnings(agents: readonly AgentFacts[], issuers?: readonly string[]): string[];
+}
+
+/** What a gateway has. A list that is left out is not checked against. */
+export interface Names {
+  issuers?: readonly string[];
+  /** All of them, also those whose card is unknown or not trusted. */
+  agents?: readonly string[];
 }

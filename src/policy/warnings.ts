@@ -9,8 +9,9 @@ import { demandsOf, type Entry, stagesOf } from "./matrix.ts";
 import { isRole } from "./roles.ts";
 import type { Rule } from "./rules.ts";
 import type { GovernedSkill, Skills } from "./skills.ts";
+import { slipFor } from "./slip.ts";
 import { MATRIX_FILE, POLICY_FILE } from "./source.ts";
-import type { Seat } from "./verdict.ts";
+import type { Names, Seat } from "./verdict.ts";
 
 interface Known {
   access: Access;
@@ -26,17 +27,54 @@ interface Setting extends Known {
 /** A name, and the `file:line` that uses it. */
 type Use = [name: string, where: string];
 
-/** A control that names the wrong skill or field controls nothing. An allow that does so is harmless. */
-export function findFaults(known: Known): string[] {
+/** A control that names the wrong issuer, agent, skill or field controls nothing. An allow that does so is harmless. */
+export function findFaults(known: Known, names: Names): string[] {
   const { access, skills, agents } = known;
-  const names = new Set(agents.map(({ name }) => name));
+  const carded = new Set(agents.map(({ name }) => name));
   const denies = access.rules.filter(({ effect }) => effect === "deny");
-  const uses = skillUses(denies, skills).filter(([pattern]) => names.has(splitObject(pattern).agent));
+  const controls = skillUses(denies, skills);
+  const uses = controls.filter(([pattern]) => carded.has(splitObject(pattern).agent));
   const fields = agents
     .flatMap((agent) => [...skills.of(agent).values()])
     .flatMap(({ entry, input }) => fieldFaults(entry.fields, input))
     .map(({ line, cause }) => `${MATRIX_FILE}:${line}: ${cause}`);
-  return [...unknownSkills(known, uses), ...new Set(fields)];
+  return [
+    ...(names.issuers ? unknownIssuers(access, denies, names.issuers) : []),
+    ...(names.agents ? misspeltAgents(known, controls, names.agents) : []),
+    ...unknownSkills(known, uses),
+    ...new Set(fields),
+  ];
+}
+
+/** A deny also misses those whom a `g` line was meant to give its role. */
+function unknownIssuers({ roles }: Access, denies: readonly Rule[], issuers: readonly string[]): string[] {
+  const subjects = new Set(denies.map(({ subject }) => subject));
+  const uses = [
+    ...denies.map(({ subject, line }): Use => [subject, `${POLICY_FILE}:${line}`]),
+    ...roles.leadingTo([...subjects]).map(({ member, line }): Use => [member, `${POLICY_FILE}:${line}`]),
+  ];
+  return warnOf(uses, (subject) => (isRole(subject) ? undefined : issuerFault(subject, issuers)));
+}
+
+function issuerFault(subject: string, issuers: readonly string[]): string | undefined {
+  const prefixes = ["local", "role", ...issuers];
+  const [prefix = ""] = subject.split(":");
+  return prefixes.includes(prefix) ? undefined : `no issuer is called "${prefix}"${hint(prefix, prefixes)}`;
+}
+
+/** A control may wait for an agent that is added later, so only a name that looks like a slip is refused. */
+function misspeltAgents({ access, agents }: Known, controls: readonly Use[], all: readonly string[]): string[] {
+  const allows = access.rules.filter(({ effect }) => effect === "allow");
+  const intended = new Set([...all, ...allows.map(({ pattern }) => splitObject(pattern).agent)]);
+  const trusted = agents.map(({ name }) => name);
+  return warnOf(controls, (pattern) => {
+    const { agent } = splitObject(pattern);
+    const meant = pattern === "*" || intended.has(agent) ? undefined : slipFor(agent, trusted);
+    return (
+      meant &&
+      `no known agent is called "${agent}"; did you mean "${meant}"? If it is yet to be added, name it in an allow too`
+    );
+  });
 }
 
 /** These cannot stop start-up: an agent may be added later, and a role may be empty on purpose. */
@@ -97,13 +135,10 @@ function unheldSubjects({ access, skills, issuers }: Setting): string[] {
         .map((subject): Use => [subject, entry.rule]),
     ),
   ];
-  const prefixes = issuers && ["local", "role", ...issuers];
   return warnOf(uses, (subject) => {
     if (filled.has(subject)) return undefined;
     if (isRole(subject)) return `no "g" line gives anyone ${subject}${hint(subject, filled)}`;
-    const [prefix = ""] = subject.split(":");
-    if (!prefixes || prefixes.includes(prefix)) return undefined;
-    return `no issuer is called "${prefix}"${hint(prefix, prefixes)}`;
+    return issuers && issuerFault(subject, issuers);
   });
 }
 

@@ -15,6 +15,7 @@ interface Parts {
   log: AuditLog;
   registry: Registry;
   policy: ActivePolicy;
+  config: { issuers: readonly { name: string }[] };
 }
 
 interface Wanted {
@@ -30,11 +31,14 @@ export function isAdmin(policy: Policy, who: Principal): boolean {
 }
 
 /** A card that anyone could register must not be able to stand in the way of a rollback. */
-export function checkAgainstCards(registry: Registry, candidate: Policy): void {
-  const agents = registry
-    .members()
-    .flatMap(({ agent, enrolment }) => (!enrolment.selfRegistered && agent) || []);
-  const faults = candidate.faults(agents);
+export function checkFit({ registry, config }: Parts, candidate: Policy, how: Wanted["how"] = "apply"): void {
+  const members = registry.members();
+  const agents = members.flatMap(({ agent, enrolment }) => (!enrolment.selfRegistered && agent) || []);
+  const faults = candidate.faults(agents, {
+    issuers: config.issuers.map(({ name }) => name),
+    // An earlier version may rightly name an agent that has been removed since.
+    agents: how === "rollback" ? undefined : members.map(({ enrolment }) => enrolment.name),
+  });
   if (faults.length > 0) throw new Refusal("invalid_policy", faults.join("\n"));
 }
 
@@ -43,7 +47,7 @@ export async function changePolicy(parts: Parts, who: Principal, wanted: Wanted)
   const { candidate, previous, how, reason } = wanted;
   const { version } = candidate.policy;
   if (version === previous) return;
-  checkAgainstCards(parts.registry, candidate.policy);
+  checkFit(parts, candidate.policy, how);
   // A rule for another admin proves nothing: its group may be misspelt, or empty. This one has signed in.
   if (!isAdmin(candidate.policy, who)) {
     const message = `That version does not make you (${who.id}) an admin, so you could not undo it. To hand over, add the new admin first, and let them remove you.`;
