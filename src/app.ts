@@ -104,7 +104,7 @@ type LogReaders = Pick<ApiParts, "sealer"> & { notifier: Notifier };
 
 /** This replica's copies of what all replicas share. */
 async function startBase(
-  config: Config,
+  config: Config & { usePolicyFiles?: boolean },
   source: PolicySource,
   publicUrl: string,
   stores: Pick<Base, "database" | "log" | "logger">,
@@ -126,7 +126,8 @@ async function startBase(
   const agents = registry.all().filter(({ name }) => name in config.agents);
   const issuers = config.issuers.map((issuer) => issuer.name);
   const names = { issuers, agents: registry.members().map(({ enrolment }) => enrolment.name) };
-  const policy = keep(await ActivePolicy.start({ ...stores, source, agents, names }));
+  const { usePolicyFiles } = config;
+  const policy = keep(await ActivePolicy.start({ ...stores, source, agents, names, usePolicyFiles }));
   for (const warning of policy.current.warnings(registry.all(), issuers)) logger.warn(warning);
   return { ...stores, publicUrl, keys, registry, policy, freezes: keep(await Freezes.start(stores)) };
 }

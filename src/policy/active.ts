@@ -12,7 +12,7 @@ import { compilePolicy } from "./policy.ts";
 import type { PolicySource } from "./source.ts";
 import type { Names, Policy } from "./verdict.ts";
 import { commitActivation } from "./versions/activation.ts";
-import { activeVersion, keepVersion, lastFilesVersion, loadVersion } from "./versions/store.ts";
+import { activeVersion, keepVersion, loadVersion, standingVersions } from "./versions/store.ts";
 
 const POLL_MS = 1_000;
 
@@ -35,6 +35,8 @@ interface StartOptions {
   /** The agents whose cards the files must agree with. */
   agents?: readonly AgentFacts[];
   names?: Names;
+  /** Makes the files active even in place of a version that an admin chose. */
+  usePolicyFiles?: boolean;
   database: Database;
   log: AuditLog;
   logger: Logger;
@@ -44,37 +46,43 @@ interface StartOptions {
 export class ActivePolicy {
   /** Catches up by a read that starts after this call. */
   readonly refresh: () => Promise<void> = sharedRead(() => this.#follow());
+  /** Of the files that this replica started with, whether or not they are in force. */
+  readonly filesVersion: string;
   readonly #database: Database;
   readonly #logger: Logger;
   readonly #loop: Loop;
   #current: Policy;
 
-  /** The files become active only if they have changed. Otherwise a restart would undo a rollback. */
+  /**
+   * Changed files become active, but not over an admin's change: any deploy would undo an urgent deny or a
+   * rollback. Nor do they then stop start-up, which would halt a rolling restart.
+   */
   static async start(options: StartOptions): Promise<ActivePolicy> {
-    const { source, agents = [], names = {}, database, log, logger } = options;
+    const { source, agents = [], names = {}, usePolicyFiles, database, log, logger } = options;
     const files = await compilePolicy(source);
     const { version } = files;
     const active = await untilWon(async () => {
-      const previous = await activeVersion(database);
-      const unchanged = (await lastFilesVersion(database)) === version;
-      if (previous && previous !== version && unchanged) return previous;
+      const { active: previous, fromFiles } = await standingVersions(database);
+      if (previous && previous !== fromFiles && previous !== version && !usePolicyFiles) return previous;
+      const unchanged = fromFiles === version;
       // An agent that has been removed since these files became active must not look like a slip in them.
       const faults = files.faults(agents, unchanged ? { issuers: names.issuers } : names);
       if (faults.length > 0) throw new SetupError(faults.join("\n"));
-      if (unchanged) return version;
+      if (unchanged && previous === version) return version;
       await keepVersion(database, { policy: files, source });
       await commitActivation(log, { version, previous, how: "files", by: GATEWAY_ACTOR, reason: null });
       return version;
     });
-    if (active === version) return new ActivePolicy(files, database, logger);
+    if (active === version) return new ActivePolicy(files, version, database, logger);
     logger.warn(
       { policyVersion: active, filesVersion: version },
-      "the policy files have not changed since an admin replaced them; to bring them back, run `countersign policy apply`",
+      "the policy files are not in force, because an admin replaced them; to use them, run `countersign policy apply`, or start once with --use-policy-files",
     );
-    return new ActivePolicy(await loadActive(database, active), database, logger);
+    return new ActivePolicy(await loadActive(database, active), version, database, logger);
   }
 
-  private constructor(policy: Policy, database: Database, logger: Logger) {
+  private constructor(policy: Policy, filesVersion: string, database: Database, logger: Logger) {
+    this.filesVersion = filesVersion;
     this.#current = policy;
     this.#database = database;
     this.#logger = logger;

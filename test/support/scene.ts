@@ -128,9 +128,9 @@ export async function createScene(agentOptions?: Parameters<typeof startScripted
     },
 
     /** A gateway in a process of its own, which can be sent signals. */
-    async spawn(setup: Setup = {}) {
+    async spawn(setup: Setup = {}, ...flags: string[]) {
       const args = ["--import", "tsx", "src/cli/main.ts", "serve", "--config", await writeConfig(setup)];
-      const child = spawn(process.execPath, args, { stdio: ["ignore", "ignore", "pipe"] });
+      const child = spawn(process.execPath, [...args, ...flags], { stdio: ["ignore", "ignore", "pipe"] });
       const exited = once(child, "exit");
       const kill = (signal: NodeJS.Signals) => child.kill(signal) && exited;
       stops.push(async () => kill("SIGKILL"));

@@ -54,8 +54,10 @@ export async function changePolicy(parts: Parts, who: Principal, wanted: Wanted)
     throw new Refusal("invalid_policy", message);
   }
   await keepVersion(parts.database, candidate);
+  // To apply the deployed files is to hand control back to them, so that the next deploy takes effect.
+  const isHandBack = how === "apply" && version === parts.policy.filesVersion;
   try {
-    await commitActivation(parts.log, { version, previous, how, by: who.id, reason });
+    await commitActivation(parts.log, { version, previous, how: isHandBack ? "files" : how, by: who.id, reason });
   } catch (error) {
     throw error instanceof LostRace ? changedMeanwhile() : error;
   }

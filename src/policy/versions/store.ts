@@ -110,10 +110,19 @@ async function newestFirst<Item>(
   return { items: items.map(({ item }) => finish(item)), next };
 }
 
-/** The version that a replica's files last put forward. */
-export async function lastFilesVersion(database: Database): Promise<string | undefined> {
-  const sql = "select version from policy_activations where how = 'files' order by n desc limit 1";
-  return (await database.query<{ version: string }>(sql))[0]?.version;
+interface Standing {
+  active: string | null;
+  /** The version that a replica's files last put forward. */
+  fromFiles: string | null;
+}
+
+/** One statement: between two, another replica's start could make its files look like an admin's change. */
+export async function standingVersions(database: Database): Promise<Standing> {
+  const [row] = await database.query<Standing>(
+    `select (select version from active_policy) as active,
+            (select version from policy_activations where how = 'files' order by n desc limit 1) as "fromFiles"`,
+  );
+  return row as Standing;
 }
 
 /** What `version` replaced when it was last put forward. So a second rollback goes further back. */
