@@ -3,7 +3,7 @@ import { digestOf } from "../base/json.ts";
 import type { Risk } from "../base/risk.ts";
 import { parseYaml } from "../base/yaml-file.ts";
 import type { Expression } from "./expression.ts";
-import { type FieldUse, fieldFaults } from "./fields.ts";
+import { type FieldUse, fieldFaults, secretFaults } from "./fields.ts";
 import { matrixFile } from "./matrix-file.ts";
 import type { Schema } from "./schema.ts";
 import { MATRIX_FILE } from "./source.ts";
@@ -63,6 +63,8 @@ export interface Entry {
   exchange: readonly Exchange[];
   /** The fields of the arguments that its expressions read. */
   fields: readonly FieldUse[];
+  /** The fields that it marks as secret, in lower case. */
+  secrets: readonly FieldUse[];
   input?: Schema;
   output?: Schema;
   errors?: string[];
@@ -88,6 +90,7 @@ const BUILT_IN = {
   drafts: false,
   exchange: [],
   fields: [],
+  secrets: [],
 } as const;
 
 type LineOf = (...path: PropertyKey[]) => number;
@@ -104,7 +107,7 @@ export function parseMatrix(text: string): Matrix {
     const ruleAt = (...path: PropertyKey[]): string => `${MATRIX_FILE}:${lineIn(...path)}`;
     const readBy = (expression: Expression | undefined, ...at: PropertyKey[]): FieldUse[] =>
       expression?.fields.map((path) => ({ path, line: lineIn(...at) })) ?? [];
-    const { raise = [], limits = [] } = own;
+    const { raise = [], limits = [], secret = [] } = own;
     const entry: Entry = {
       ...defaults,
       ...own,
@@ -119,6 +122,10 @@ export function parseMatrix(text: string): Matrix {
         ...raise.flatMap(({ when }, at) => readBy(when, "raise", at, "when")),
         ...limits.flatMap(({ sum }, at) => readBy(sum, "limits", at, "sum")),
       ],
+      secrets: secret.map((field) => ({
+        path: field.replace(/^args\./, "").toLowerCase().split("."),
+        line: lineIn("secret"),
+      })),
     };
     checkEntry(entry, lineIn, faults);
     entries.set(object, entry);
@@ -162,4 +169,8 @@ function checkEntry(entry: Entry, lineOf: LineOf, faults: Faults): void {
     groups.set(name, group);
   }
   for (const { line, cause } of fieldFaults(entry.fields, entry.input)) faults.add(line, cause);
+  // A schema that the matrix leaves out may come from the card, and have the name.
+  if (entry.input && entry.output) {
+    for (const { line, cause } of secretFaults(entry.secrets, [entry.input, entry.output])) faults.add(line, cause);
+  }
 }

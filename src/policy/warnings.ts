@@ -4,7 +4,7 @@ import { nearest } from "../base/nearest.ts";
 import { highestRisk, needsApproval, type Risk } from "../base/risk.ts";
 import type { Access } from "./access.ts";
 import type { Approvers } from "./approvers.ts";
-import { fieldFaults } from "./fields.ts";
+import { fieldFaults, secretFaults } from "./fields.ts";
 import { demandsOf, type Entry, stagesOf } from "./matrix.ts";
 import { isRole } from "./roles.ts";
 import type { Rule } from "./rules.ts";
@@ -36,7 +36,7 @@ export function findFaults(known: Known, names: Names): string[] {
   const uses = controls.filter(([pattern]) => carded.has(splitObject(pattern).agent));
   const fields = agents
     .flatMap((agent) => [...skills.of(agent).values()])
-    .flatMap(({ entry, input }) => fieldFaults(entry.fields, input))
+    .flatMap(({ entry, input, output }) => [...fieldFaults(entry.fields, input), ...secretFaults(entry.secrets, [input, output])])
     .map(({ line, cause }) => `${MATRIX_FILE}:${line}: ${cause}`);
   return [
     ...(names.issuers ? unknownIssuers(access, denies, names.issuers) : []),
