@@ -44,7 +44,9 @@ function isPlain(node: Node): boolean {
     case "ConditionalExpression":
       return [node.test, node.consequent, node.alternate].every(isPlain);
     case "CallExpression":
-      return node.callee.type === "Identifier" && FUNCTION.test(node.callee.name) && node.arguments.every(isPlain);
+      return (
+        node.callee.type === "Identifier" && FUNCTION.test(node.callee.name) && node.arguments.every(isPlain)
+      );
     default:
       return false;
   }

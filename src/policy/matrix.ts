@@ -123,7 +123,10 @@ export function parseMatrix(text: string): Matrix {
         ...limits.flatMap(({ sum }, at) => readBy(sum, "limits", at, "sum")),
       ],
       secrets: secret.map((field) => ({
-        path: field.replace(/^args\./, "").toLowerCase().split("."),
+        path: field
+          .replace(/^args\./, "")
+          .toLowerCase()
+          .split("."),
         line: lineIn("secret"),
       })),
     };
@@ -171,6 +174,7 @@ function checkEntry(entry: Entry, lineOf: LineOf, faults: Faults): void {
   for (const { line, cause } of fieldFaults(entry.fields, entry.input)) faults.add(line, cause);
   // A schema that the matrix leaves out may come from the card, and have the name.
   if (entry.input && entry.output) {
-    for (const { line, cause } of secretFaults(entry.secrets, [entry.input, entry.output])) faults.add(line, cause);
+    for (const { line, cause } of secretFaults(entry.secrets, [entry.input, entry.output]))
+      faults.add(line, cause);
   }
 }

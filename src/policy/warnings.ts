@@ -36,7 +36,10 @@ export function findFaults(known: Known, names: Names): string[] {
   const uses = controls.filter(([pattern]) => carded.has(splitObject(pattern).agent));
   const fields = agents
     .flatMap((agent) => [...skills.of(agent).values()])
-    .flatMap(({ entry, input, output }) => [...fieldFaults(entry.fields, input), ...secretFaults(entry.secrets, [input, output])])
+    .flatMap(({ entry, input, output }) => [
+      ...fieldFaults(entry.fields, input),
+      ...secretFaults(entry.secrets, [input, output]),
+    ])
     .map(({ line, cause }) => `${MATRIX_FILE}:${line}: ${cause}`);
   return [
     ...(names.issuers ? unknownIssuers(access, denies, names.issuers) : []),
@@ -63,7 +66,11 @@ function issuerFault(subject: string, issuers: readonly string[]): string | unde
 }
 
 /** A control may wait for an agent that is added later, so only a name that looks like a slip is refused. */
-function misspeltAgents({ access, agents }: Known, controls: readonly Use[], all: readonly string[]): string[] {
+function misspeltAgents(
+  { access, agents }: Known,
+  controls: readonly Use[],
+  all: readonly string[],
+): string[] {
   const allows = access.rules.filter(({ effect }) => effect === "allow");
   const intended = new Set([...all, ...allows.map(({ pattern }) => splitObject(pattern).agent)]);
   const trusted = agents.map(({ name }) => name);

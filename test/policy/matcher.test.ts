@@ -27,6 +27,9 @@ test.each([
   '!regexMatch(r.sub, "^guest:") && globMatch(r.act, "*")',
   'r.sub != "corp:a.trim()" && 1 + 1 > -1',
 ])("a matcher with %s loads", async (clause) => {
-  const model = shipped.model.replace(/^m = .*/m, `m = (g(r.sub, p.sub))&&(${clause})&&keyMatch(r.obj, p.obj)&&r.act == p.act&&(p.eft == "allow" ? r.risk <= p.risk : r.risk >= p.risk)`);
+  const model = shipped.model.replace(
+    /^m = .*/m,
+    `m = (g(r.sub, p.sub))&&(${clause})&&keyMatch(r.obj, p.obj)&&r.act == p.act&&(p.eft == "allow" ? r.risk <= p.risk : r.risk >= p.risk)`,
+  );
   expect(await faultsOf({ model })).toBe("");
 });

@@ -19,7 +19,9 @@ test.each([
   ["taxId", "tax_id"],
   ["tax.id", "tax_id"],
 ])("the secret %s is refused as a slip for %s", async (secret, meant) => {
-  expect(await faultsOf(marking([secret]))).toMatch(new RegExp(`^matrix.yaml:\\d+: .*did you mean "${meant}"`));
+  expect(await faultsOf(marking([secret]))).toMatch(
+    new RegExp(`^matrix.yaml:\\d+: .*did you mean "${meant}"`),
+  );
 });
 
 test.each([[["pin", "args.Cards.Number", "password"]], [["token"]], [["pin", "pan"]]])(

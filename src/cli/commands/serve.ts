@@ -4,7 +4,12 @@ import { type HostOptions, hostCommand, loadHost } from "../host.ts";
 import { stopRequested } from "../signals.ts";
 
 export function addServe(program: Command): void {
-  hostCommand(program, "serve", "run the gateway until SIGTERM or Ctrl-C, then drain").option("--use-policy-files", "make the policy files active, even in place of a version that an admin chose").action(serve);
+  hostCommand(program, "serve", "run the gateway until SIGTERM or Ctrl-C, then drain")
+    .option(
+      "--use-policy-files",
+      "make the policy files active, even in place of a version that an admin chose",
+    )
+    .action(serve);
 }
 
 async function serve(options: HostOptions & { usePolicyFiles?: boolean }): Promise<void> {

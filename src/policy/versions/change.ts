@@ -57,7 +57,13 @@ export async function changePolicy(parts: Parts, who: Principal, wanted: Wanted)
   // To apply the deployed files is to hand control back to them, so that the next deploy takes effect.
   const isHandBack = how === "apply" && version === parts.policy.filesVersion;
   try {
-    await commitActivation(parts.log, { version, previous, how: isHandBack ? "files" : how, by: who.id, reason });
+    await commitActivation(parts.log, {
+      version,
+      previous,
+      how: isHandBack ? "files" : how,
+      by: who.id,
+      reason,
+    });
   } catch (error) {
     throw error instanceof LostRace ? changedMeanwhile() : error;
   }
