@@ -1,5 +1,8 @@
-import { addBinaryOp, parse } from "@casbin/expression-eval";
+import expressions from "@casbin/expression-eval";
 import { Util } from "casbin";
+
+// Node cannot find `parse` among the named exports of this CommonJS module.
+const { addBinaryOp, parse } = expressions;
 
 /** As Casbin rewrites them: `r.sub` is `r_sub`. */
 const FIELD = /^([rp]_(sub|obj|act|risk)|p_eft)$/;
