@@ -123,7 +123,7 @@ async function startBase(
 
   const registry = keep(await Registry.start({ ...stores, agents: config.agents, keys }));
   // Only the config file's agents: a card that anyone could register must not be able to stop start-up.
-  const agents = registry.all().filter(({ name }) => name in config.agents);
+  const agents = registry.all().filter(({ name }) => Object.hasOwn(config.agents, name));
   const issuers = config.issuers.map((issuer) => issuer.name);
   const names = { issuers, agents: registry.members().map(({ enrolment }) => enrolment.name) };
   const { usePolicyFiles } = config;
