@@ -67,8 +67,8 @@ export class Harvest {
       hasDigit(head) ? reaches(head) : (family?.words.includes(head) ?? false);
     return {
       // With more values than were kept, any text of the task may hold one.
-      text: (text) => (this.#overflowed.has(taskId) ? MASK : this.#values.hideIn(text, reaches)),
-      remark: (text) => this.#values.hideIn(text, inRemark),
+      text: this.#overflowed.has(taskId) ? () => MASK : this.#values.hider(reaches),
+      remark: this.#values.hider(inRemark),
     };
   }
 

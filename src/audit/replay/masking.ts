@@ -14,6 +14,8 @@ const REMARKS = ["comment", "instructions", "resolution"];
 const REMARKS_IN_TEXT = ["approval.commented", "approval.questioned"];
 const JSON_TEXT = /^\s*[{[]/;
 const DEEPEST = 200;
+/** Of JSON in a text that is itself in JSON in a text. What lies inside is searched once more for each. */
+const MOST_LAYERS = 3;
 
 interface Rewriting {
   /** Each as the end of a path: `.card.number`. */
@@ -22,6 +24,8 @@ interface Rewriting {
   scrub?(text: string): string;
   /** Set in a request that was put to approvers. No value hides these paths, nor its numbers and names. */
   displayed?: readonly string[];
+  /** How many texts of JSON lie around the value. */
+  layers?: number;
 }
 
 /** The values in an event's secret fields. */
@@ -62,18 +66,20 @@ function pathsOf({ agent, skills = [] }: CaseEvent, marks: Marks, kind: "secret"
   return fields.map((field) => `.${field.replace(/^args\./, "").toLowerCase()}`);
 }
 
-/** `path` is the way down from the top of a user's own data, and is absent above that. */
+/** `path` is the end of the way down from the top of a user's own data, and is absent above that. */
 function rewrite(value: unknown, how: Rewriting, path?: string, depth = 0): unknown {
   const { fields, onSecret, displayed, scrub = (text: string): string => text } = how;
-  if (depth > DEEPEST) return MASK;
+  if (depth > DEEPEST) return hideUnread(how);
   if (Array.isArray(value)) return value.map((item) => rewrite(item, how, path, depth + 1));
   if (typeof value === "string") return scrub(rewriteJsonText(value, how, path, depth));
   if (typeof value === "number" && path !== undefined && !displayed)
     return scrub(`${value}`) === `${value}` ? value : MASK;
   if (!isJsonObject(value)) return value;
+  // Callers choose the names, and a whole path would be copied for each member below it.
+  const kept = 1 + Math.max(longestOf(fields), longestOf(displayed));
   const members = Object.entries(value).map(([key, member]) => {
     if (path === undefined) return [key, rewriteMember(key, member, how, depth)];
-    const inner = `${path}.${key.toLowerCase()}`;
+    const inner = `${path}.${key.toLowerCase()}`.slice(-kept);
     if (fields.some((field) => inner.endsWith(field))) {
       onSecret?.(member);
       return [key, MASK];
@@ -82,6 +88,16 @@ function rewrite(value: unknown, how: Rewriting, path?: string, depth = 0): unkn
     return [displayed ? key : scrub(key), rewrite(member, below, inner, depth + 1)];
   });
   return Object.fromEntries(members);
+}
+
+function longestOf(paths: readonly string[] = []): number {
+  return paths.reduce((longest, path) => Math.max(longest, path.length), 0);
+}
+
+/** It counts as a secret, so that a text of JSON around it is not shown as it came. */
+function hideUnread({ onSecret }: Rewriting): string {
+  onSecret?.(undefined);
+  return MASK;
 }
 
 /** For a member that the gateway or A2A has named. */
@@ -102,11 +118,13 @@ function rewriteJsonText(text: string, how: Rewriting, path: string | undefined,
   } catch {
     return text;
   }
+  const layers = (how.layers ?? 0) + 1;
+  if (how.scrub && layers > MOST_LAYERS) return hideUnread(how);
   let hasSecret = false;
   const onSecret = (found: unknown): void => {
     hasSecret = true;
     how.onSecret?.(found);
   };
-  const shown = rewrite(parsed, { ...how, onSecret }, path ?? "", depth + 1);
+  const shown = rewrite(parsed, { ...how, onSecret, layers }, path ?? "", depth + 1);
   return hasSecret ? JSON.stringify(shown) : text;
 }
