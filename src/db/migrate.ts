@@ -18,6 +18,13 @@ const BEGIN = `
   set local statement_timeout = 0;
   select pg_advisory_xact_lock(hashtext('countersign migrations'))`;
 
+// Neon and Aurora commit to a storage service of their own, so their fsync setting says nothing.
+const IS_DURABLE = `
+  current_setting('fsync') = 'on'
+  or current_setting('neon.timeline_id', true) <> ''
+  or to_regproc('aurora_version') is not null
+  or current_setting('countersign.durable_storage', true) = 'on'`;
+
 const CREATE_LEDGER =
   "create table countersign_migrations (name text primary key, applied_at timestamptz not null default now())";
 
@@ -86,14 +93,22 @@ async function connect(url: string): Promise<pg.Client> {
 async function checkServer(client: pg.Client): Promise<void> {
   const { rows } = await client.query(
     `select current_setting('server_version_num')::int / 10000 as major,
-            current_setting('server_encoding') as encoding`,
+            current_setting('server_encoding') as encoding,
+            ${IS_DURABLE} as "isDurable"`,
   );
-  const [{ major, encoding }] = rows;
+  const [{ major, encoding, isDurable }] = rows;
   if (major < OLDEST_POSTGRES) {
     throw new Error(`the server is PostgreSQL ${major}, and Countersign needs ${OLDEST_POSTGRES} or later.`);
   }
   if (encoding !== "UTF8") {
     throw new Error(`its encoding is ${encoding}. Create it with ENCODING 'UTF8' TEMPLATE template0.`);
+  }
+  if (!isDurable) {
+    throw new Error(
+      "fsync is off, so a power failure could lose the record of a call that has reached its agent. " +
+        "Set fsync = on. If this is a managed service whose storage keeps every commit without it, " +
+        "add options=-ccountersign.durable_storage%3Don to the URL's query.",
+    );
   }
 }
 

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createLogger } from "../../src/base/logger.ts";
 import { SetupError } from "../../src/base/setup-error.ts";
-import { ensureSchema, migrate } from "../../src/db/migrate.ts";
+import { ensureSchema, migrate, previewMigration } from "../../src/db/migrate.ts";
 import { createDatabase } from "../support/database.ts";
 import { runSql } from "../support/sql.ts";
 
@@ -49,6 +49,32 @@ test("a server older than 15 is refused", async () => {
   const shadowed = new URL(url);
   shadowed.searchParams.set("options", "-csearch_path=public,pg_catalog");
   expect(await refusal(shadowed.href)).toContain("PostgreSQL 14, and Countersign needs 15");
+});
+
+/** A database whose server claims that `fsync` is off, with further settings for the session. */
+async function withoutFsync(options = "") {
+  const url = new URL(await createDatabase());
+  await runSql(
+    url.href,
+    `create function public.current_setting(text) returns text language sql
+     return case $1 when 'fsync' then 'off' else pg_catalog.current_setting($1) end`,
+  );
+  url.searchParams.set("options", `-csearch_path=public,pg_catalog ${options}`);
+  return url.href;
+}
+
+test.each(["", "-ccountersign.durable_storage=off"])("fsync=off is refused, given %j", async (options) => {
+  const url = await withoutFsync(options);
+  expect(await refusal(url)).toMatch(/fsync is off.*Set fsync = on/);
+  await expect(previewMigration(url)).rejects.toThrow("fsync is off");
+});
+
+test("fsync=off is accepted where the storage keeps commits by other means", async () => {
+  const aurora = await withoutFsync();
+  await runSql(aurora, "create function aurora_version() returns text language sql return '16.4.0'");
+  const neon = await withoutFsync("-cneon.timeline_id=de200bd4");
+  const declared = `${await withoutFsync()}-ccountersign.durable_storage%3Don`;
+  for (const url of [aurora, neon, declared]) expect(await previewMigration(url)).not.toEqual([]);
 });
 
 test("a missing database is named, and its password is not", async () => {
