@@ -1,10 +1,11 @@
-import { createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
+import { createPublicKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { createSecureContext } from "node:tls";
 import { z } from "zod";
 import type { ClientTls } from "../a2a/outbound/transport.ts";
 import { durationMs } from "../base/duration.ts";
+import { checkPem } from "../base/pem.ts";
+import { isProtectedUrl } from "../base/urls.ts";
 
 /** It stands unescaped in URLs, policy objects and a credential's audience. */
 export const agentName = z
@@ -51,7 +52,10 @@ const headerAuth = z.strictObject({
 });
 
 const clientCredentials = z.strictObject({
-  tokenUrl: httpUrl,
+  tokenUrl: httpUrl.refine(
+    isProtectedUrl,
+    "must be an https URL (http only on loopback), because the client secret is sent to it",
+  ),
   clientId: z.string().min(1),
   clientSecret: secret,
   clientAuth: z.enum(["basic", "post"]).default("basic"),
@@ -89,10 +93,7 @@ function attempt<In, Out>(make: (value: In) => Out, fault: string): (value: In, 
 }
 
 function checkTls(tls: ClientTls): ClientTls {
-  // A secure context takes any text as a CA, and a certificate without its key.
-  if (tls.ca !== undefined) new X509Certificate(tls.ca);
-  if (!tls.cert !== !tls.key) throw new Error("half a key pair");
-  createSecureContext(tls);
+  checkPem(tls);
   return tls;
 }
 

@@ -41,7 +41,11 @@ describe("settings", () => {
     ["a: { url: 'http://h', timeout: 30 }", /with its unit/],
     ["a: { url: 'http://h', protocol: soap }", /expected JSONRPC/],
     ["a: { url: 'http://h', auth: { header: Host, value: x } }", /sets itself/],
-    ["a: { url: 'http://h', auth: { tokenUrl: 'http://t', clientId: x } }", /clientSecret: is required/],
+    ["a: { url: 'http://h', auth: { tokenUrl: 'https://t', clientId: x } }", /clientSecret: is required/],
+    [
+      "a: { url: 'https://h', auth: { tokenUrl: 'http://t', clientId: x, clientSecret: y } }",
+      /auth\.tokenUrl: must be an https URL/,
+    ],
     ["a: { url: 'https://h', tls: { ca: missing.pem } }", /tls\.ca: cannot read/],
     ["a: { url: 'https://h', tls: { ca: junk.pem } }", /tls: expected PEM/],
     ["a: { url: 'http://h', tls: {} }", /has no effect/],

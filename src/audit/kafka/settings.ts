@@ -1,8 +1,7 @@
-import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { createSecureContext } from "node:tls";
 import { z } from "zod";
+import { checkPem } from "../../base/pem.ts";
 
 const BROKER_HINT = "expected host:port, such as kafka:9092, with no scheme";
 
@@ -37,7 +36,7 @@ export function kafkaSettings(dir: string) {
     .union([z.boolean(), files], "expected true, false or the files ca, cert and key")
     .superRefine((value, context) => {
       try {
-        if (typeof value === "object") checkTlsFiles(value);
+        if (typeof value === "object") checkPem(readTlsFiles(value));
       } catch (error) {
         context.addIssue((error as Error).message);
       }
@@ -64,18 +63,4 @@ export function tlsOptions({ tls, sasl }: KafkaSettings): TlsFiles | boolean {
 function readTlsFiles({ ca, cert, key }: TlsFiles): TlsFiles {
   const read = (path?: string): string | undefined => path && readFileSync(path, "utf8");
   return { ca: read(ca), cert: read(cert), key: read(key) };
-}
-
-function checkTlsFiles(files: TlsFiles): void {
-  if (!files.cert !== !files.key) throw new Error("give both cert and key, or neither");
-  const pem = readTlsFiles(files);
-  try {
-    // Node ignores a `ca` that it cannot read.
-    if (pem.ca !== undefined) new X509Certificate(pem.ca);
-    createSecureContext(pem);
-  } catch (error) {
-    throw new Error(
-      `expected PEM certificates and an unencrypted PEM key that match (${(error as Error).message})`,
-    );
-  }
 }
