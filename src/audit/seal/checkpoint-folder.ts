@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { replaceFile } from "../../base/atomic-file.ts";
 import { SetupError } from "../../base/setup-error.ts";
-import { namesIn, replaceFile, unless, writeOnce } from "./files.ts";
+import { namesIn, unless, writeOnce } from "./files.ts";
 import { type Checkpoint, parseCheckpoint } from "./notes.ts";
 
 const LATEST = "latest.checkpoint";

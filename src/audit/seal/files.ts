@@ -1,36 +1,12 @@
-import { randomUUID } from "node:crypto";
-import { link, mkdir, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { createFile, DRAFT, type FileText } from "../../base/atomic-file.ts";
 
-const DRAFT = ".draft";
 const ABANDONED_MS = 60 * 60_000;
 
-type Text = string | AsyncIterable<string>;
-
-export function replaceFile(path: string, text: Text): Promise<void> {
-  return publish(path, text, 0o666, (draft) => rename(draft, path));
-}
-
-/** A file that is already there is left as it is, whoever wrote it. */
-export function writeOnce(path: string, text: Text): Promise<void> {
-  return publish(path, text, 0o444, (draft) => link(draft, path).catch(unless("EEXIST")));
-}
-
-/** The file gets its name only once it is whole and on disk. */
-async function publish(
-  path: string,
-  text: Text,
-  mode: number,
-  name: (draft: string) => Promise<void>,
-): Promise<void> {
-  const draft = `${path}.${randomUUID()}${DRAFT}`;
-  await mkdir(dirname(path), { recursive: true });
-  try {
-    await writeFile(draft, text, { mode, flag: "wx", flush: true });
-    await name(draft);
-  } finally {
-    await rm(draft, { force: true });
-  }
+/** The file is read-only, and one that is already there is left as it is. */
+export function writeOnce(path: string, text: FileText): Promise<void> {
+  return createFile(path, text, 0o444);
 }
 
 /** Sorted. A folder that is not there yet has none. */

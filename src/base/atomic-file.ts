@@ -1,0 +1,38 @@
+import { randomUUID } from "node:crypto";
+import { link, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+
+/** Ends the name of a file that is being written, or that a killed process left half written. */
+export const DRAFT = ".draft";
+
+export type FileText = string | AsyncIterable<string>;
+
+export function replaceFile(path: string, text: FileText, mode = 0o666): Promise<void> {
+  return publish(path, text, mode, (draft) => rename(draft, path));
+}
+
+/** A file that is already there is left as it is, whoever wrote it. */
+export function createFile(path: string, text: FileText, mode: number): Promise<void> {
+  return publish(path, text, mode, (draft) =>
+    link(draft, path).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "EEXIST") throw error;
+    }),
+  );
+}
+
+/** The file gets its name only once it is whole and on disk, so no crash leaves half of it. */
+async function publish(
+  path: string,
+  text: FileText,
+  mode: number,
+  name: (draft: string) => Promise<void>,
+): Promise<void> {
+  const draft = `${path}.${randomUUID()}${DRAFT}`;
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(draft, text, { mode, flag: "wx", flush: true });
+    await name(draft);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
