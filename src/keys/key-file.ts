@@ -1,27 +1,34 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes, randomUUID } from "node:crypto";
-import { link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
+import { createFile, replaceFile } from "../base/atomic-file.ts";
 import { SetupError } from "../base/setup-error.ts";
 
 /** Everything secret that replicas share. It is one file, so they cannot agree on half of it. */
 export interface KeyFile {
   privateKey: KeyObject;
-  /** The root of derived keys. It is apart from the signing key so that it can outlive it. */
+  /** The root of derived keys. */
   secret: Buffer;
+  /** An earlier `secret`, kept as the root of those keys that data in Postgres is encrypted under. */
+  storageSecret?: Buffer;
 }
 
 const SECRET_BYTES = 32;
+const OPEN_TO_ALL = 0o006;
+
+const storedSecret = z
+  .base64()
+  .transform((text) => Buffer.from(text, "base64"))
+  .refine((bytes) => bytes.length === SECRET_BYTES);
 
 const storedKeys = z.object({
   signingKey: z
     .string()
     .transform((pem) => createPrivateKey(pem))
     .refine((key) => key.asymmetricKeyDetails?.namedCurve === "prime256v1"),
-  secret: z
-    .base64()
-    .transform((text) => Buffer.from(text, "base64"))
-    .refine((bytes) => bytes.length === SECRET_BYTES),
+  secret: storedSecret,
+  storageSecret: storedSecret.optional(),
 });
 
 /** It has a folder to itself, so that a secret volume can be mounted there. */
@@ -29,8 +36,23 @@ export function keyFilePath(dataDir: string): string {
   return join(dataDir, "keys", "signing-key.json");
 }
 
-export function newKeys(secret: Buffer = randomBytes(SECRET_BYTES)): KeyFile {
-  return { privateKey: generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey, secret };
+export function newKeys(storageSecret?: Buffer): KeyFile {
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  return { privateKey, secret: randomBytes(SECRET_BYTES), storageSecret };
+}
+
+/** A group may read it, since that is how Kubernetes gives a mounted secret to a user other than root. */
+export async function checkIsPrivate(path: string): Promise<void> {
+  // Windows reports the same bits for the owner and for everyone else.
+  if (process.platform === "win32") return;
+  const mode = (await stat(path)).mode & 0o777;
+  if (mode & OPEN_TO_ALL) {
+    throw new SetupError(
+      `${path}: has mode ${mode.toString(8).padStart(3, "0")}, which opens the signing key to every user of this machine. ` +
+        "Give it mode 600, or mount it with mode 0440 and the gateway's group. " +
+        "If someone may have read it, run `countersign signing-key replace`.",
+    );
+  }
 }
 
 export async function readKeyFile(path: string): Promise<KeyFile | undefined> {
@@ -39,8 +61,8 @@ export async function readKeyFile(path: string): Promise<KeyFile | undefined> {
   });
   if (!bytes) return undefined;
   try {
-    const { signingKey, secret } = storedKeys.parse(JSON.parse(new TextDecoder().decode(bytes)));
-    return { privateKey: signingKey, secret };
+    const { signingKey, ...secrets } = storedKeys.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    return { privateKey: signingKey, ...secrets };
   } catch {
     // A parser's own message may quote the key.
     throw new SetupError(
@@ -53,31 +75,24 @@ export async function readKeyFile(path: string): Promise<KeyFile | undefined> {
 /** Of two processes that start at once, one makes the file and both get its keys. */
 export async function createKeyFile(path: string): Promise<KeyFile> {
   const keys = newKeys();
-  await publish(path, keys, (draft) =>
-    link(draft, path).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "EEXIST") throw error;
-    }),
-  );
+  await store(path, keys, createFile);
   const stored = await readKeyFile(path);
   if (!stored) throw new SetupError(`${path}: is a link to a file that does not exist`);
   return stored;
 }
 
 export function overwriteKeyFile(path: string, keys: KeyFile): Promise<void> {
-  return publish(path, keys, (draft) => rename(draft, path));
+  return store(path, keys, replaceFile);
 }
 
-/** The file gets its name only once it is whole and on disk, so no crash leaves half a key. */
-async function publish(path: string, keys: KeyFile, name: (draft: string) => Promise<void>): Promise<void> {
-  const draft = `${path}.${randomUUID()}`;
+async function store(path: string, keys: KeyFile, write: typeof createFile): Promise<void> {
   const stored = {
     signingKey: keys.privateKey.export({ type: "pkcs8", format: "pem" }),
     secret: keys.secret.toString("base64"),
+    storageSecret: keys.storageSecret?.toString("base64"),
   };
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, `${JSON.stringify(stored, null, 2)}\n`, { mode: 0o600, flag: "wx", flush: true });
-    await name(draft).finally(() => rm(draft, { force: true }));
+    await write(path, `${JSON.stringify(stored, null, 2)}\n`, 0o600);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     throw new SetupError(

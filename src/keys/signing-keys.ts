@@ -1,10 +1,10 @@
 import { createPublicKey, hkdfSync, type KeyObject, randomUUID } from "node:crypto";
-import { stat } from "node:fs/promises";
 import type { Logger } from "../base/logger.ts";
 import { SetupError } from "../base/setup-error.ts";
 import type { Database } from "../db/database.ts";
 import { deriveSigningKey } from "./derived-key.ts";
 import {
+  checkIsPrivate,
   createKeyFile,
   type KeyFile,
   keyFilePath,
@@ -33,7 +33,16 @@ interface KeyPair {
   jwk: PublicJwk;
 }
 
-const READABLE_BY_ALL = 0o004;
+interface Replacement {
+  kid: string;
+  retiredKid: string | undefined;
+  path: string;
+  /** Whether an earlier key file still opens what is encrypted in Postgres. */
+  keepsStorageSecret: boolean;
+}
+
+/** The purposes whose keys encrypt data in Postgres, which a change of key would make unreadable. */
+const STORAGE_PURPOSES = ["agent settings", "webhooks"];
 
 /**
  * The key file's key, and those rotated from it. Postgres says only which of them signs when: a key that
@@ -73,7 +82,9 @@ export class SigningKeys {
 
   /** 32 bytes that are the same on every replica, and stay the same when the signing key is rotated. */
   deriveKey(purpose: string): Buffer {
-    return Buffer.from(hkdfSync("sha256", this.#file.secret, "countersign", purpose, 32));
+    const { secret, storageSecret = secret } = this.#file;
+    const root = STORAGE_PURPOSES.includes(purpose) ? storageSecret : secret;
+    return Buffer.from(hkdfSync("sha256", root, "countersign", purpose, 32));
   }
 
   /** A key for a rotation, as Postgres will hold it. */
@@ -111,36 +122,34 @@ export async function loadSigningKeys({
   const known = await fileKid(database);
   const file = (await readKeyFile(path)) ?? (known ? undefined : await createKeyFile(path));
   if (!file) throw wrongKey(path, "is missing", known);
+  await checkIsPrivate(path);
 
   const first = await pairFrom(file, null);
   if (!known) await activateIfFirst(database, first.jwk);
   const active = await fileKid(database);
   if (active !== first.jwk.kid) throw wrongKey(path, `holds the key ${first.jwk.kid}`, active);
 
-  if ((await stat(path)).mode & READABLE_BY_ALL) {
-    logger.warn({ path }, "every user of this machine can read the signing key; give the file mode 600");
-  }
   const keys = new SigningKeys(database, file, first);
   await keys.refresh();
+  logger.debug({ path, kid: keys.kid }, "loaded the signing key");
   return keys;
 }
 
 /**
  * Withdraws every key in favour of the one in `dataDir`. If that one is missing or has been used before,
- * a new one is made there: a withdrawn key never returns. Derived keys change only if the file was lost.
+ * a new one is made there: a withdrawn key never returns. Of the old file, only the storage secret stays.
  */
-export async function replaceSigningKey({
-  dataDir,
-  database,
-}: KeyPlaces): Promise<{ kid: string; retiredKid: string | undefined; path: string }> {
+export async function replaceSigningKey({ dataDir, database }: KeyPlaces): Promise<Replacement> {
   const path = keyFilePath(dataDir);
   let file = await readKeyFile(path);
   if (!file || (await wasEverActive(database, (await publicHalf(file.privateKey)).kid))) {
-    file = newKeys(file?.secret);
+    file = newKeys(file?.storageSecret ?? file?.secret);
     await overwriteKeyFile(path, file);
   }
+  await checkIsPrivate(path);
   const jwk = await publicHalf(file.privateKey);
-  return { kid: jwk.kid, retiredKid: await activateInstead(database, jwk), path };
+  const retiredKid = await activateInstead(database, jwk);
+  return { kid: jwk.kid, retiredKid, path, keepsStorageSecret: file.storageSecret !== undefined };
 }
 
 function wrongKey(path: string, fault: string, active: string | undefined): SetupError {

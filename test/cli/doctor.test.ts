@@ -208,7 +208,7 @@ it("notices a wrong clock, an exposed key file and a certificate near its end", 
   const { of } = await doctor({ tls: { cert, key } }).finally(vi.useRealTimers);
   await chmod(keyFile, 0o600);
   expect(of("clock")).toMatch(/^fail: It is \d+ s ahead/);
-  expect(of("keys")).toMatch(/warn: .*mode 600/);
+  expect(of("keys")).toMatch(/^fail: .*mode 600/);
   expect(of("tls")).toMatch(/^warn/);
 });
 

@@ -6,6 +6,7 @@ import { calculateJwkThumbprint } from "jose";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { createLogger } from "../../src/base/logger.ts";
 import { Database } from "../../src/db/database.ts";
+import { createKeyFile } from "../../src/keys/key-file.ts";
 import { loadSigningKeys, replaceSigningKey, type SigningKeys } from "../../src/keys/signing-keys.ts";
 import { createTestDatabase, type TestDatabase } from "../support/database.ts";
 
@@ -22,8 +23,8 @@ afterEach(async () => {
 });
 
 const fileOf = (replica: string) => join(root, replica, "keys", "signing-key.json");
-const load = (replica: string, logger = silent) =>
-  loadSigningKeys({ dataDir: join(root, replica), database: db.database, logger });
+const load = (replica: string) =>
+  loadSigningKeys({ dataDir: join(root, replica), database: db.database, logger: silent });
 const replace = (replica: string) =>
   replaceSigningKey({ dataDir: join(root, replica), database: db.database });
 
@@ -53,23 +54,40 @@ test("a replica without the key is told how to get it, and starts from a read-on
     message: expect.stringMatching(/signing-key.json: is missing.*copy or mount it.*signing-key replace/),
   });
   await cp(join(root, "a"), join(root, "b"), { recursive: true });
-  await chmod(fileOf("b"), 0o444);
+  await chmod(fileOf("b"), 0o440);
   const before = (await stat(dirname(fileOf("b")))).mtimeMs;
-  const logs: string[] = [];
-  const second = await load("b", createLogger("warn", { write: (line) => logs.push(line) }));
+  const second = await load("b");
 
   expect((await stat(dirname(fileOf("b")))).mtimeMs).toBe(before);
-  expect(logs).toEqual([expect.stringContaining("mode 600")]);
   expect(second.kid).toBe(first.kid);
   expect(second.deriveKey("webhooks")).toHaveLength(32);
   expect(second.deriveKey("webhooks")).toEqual(first.deriveKey("webhooks"));
   expect(second.deriveKey("cookies")).not.toEqual(first.deriveKey("webhooks"));
 });
 
+test.each([0o644, 0o444, 0o602])("a key file that is open to every user is refused: %i", async (mode) => {
+  await load("a");
+  await chmod(fileOf("a"), mode);
+  await expect(load("a")).rejects.toMatchObject({
+    name: "SetupError",
+    message: expect.stringMatching(/signing-key.json: has mode \d{3}.*mode 600/),
+  });
+  await replace("a");
+  expect((await stat(fileOf("a"))).mode & 0o777).toBe(0o600);
+});
+
+test("a key file that is open to every user does not become the database's key", async () => {
+  await createKeyFile(fileOf("a"));
+  await chmod(fileOf("a"), 0o644);
+  await expect(load("a")).rejects.toThrow("has mode 644");
+  await expect(replace("a")).rejects.toThrow("has mode 644");
+  expect(await db.database.query("select from signing_keys")).toEqual([]);
+});
+
 test("a lost key is replaced: its public half is kept on record, and trusted for nothing", async () => {
   const lost = await load("a");
-  const { kid, retiredKid } = await replace("b");
-  expect(retiredKid).toBe(lost.kid);
+  const { kid, retiredKid, keepsStorageSecret } = await replace("b");
+  expect([retiredKid, keepsStorageSecret]).toEqual([lost.kid, false]);
   expect((await load("b")).kid).toBe(kid);
   await expect(load("a")).rejects.toThrow(
     `holds the key ${lost.kid}, but this database's signing key is ${kid}`,
@@ -81,13 +99,21 @@ test("a lost key is replaced: its public half is kept on record, and trusted for
   expect(await db.database.query("select from signing_keys")).toHaveLength(2);
 });
 
-test("replacing a key that is still there keeps derived keys, and no retired key returns", async () => {
+test("replacing a key that is still there keeps only the keys to stored data, and no retired key returns", async () => {
   const old = await load("a");
   await cp(join(root, "a"), join(root, "stale"), { recursive: true });
   await replace("a");
   const current = await load("a");
   expect(current.kid).not.toBe(old.kid);
-  expect(current.deriveKey("webhooks")).toEqual(old.deriveKey("webhooks"));
+  for (const purpose of ["checkpoints of a log", "console sign-in"]) {
+    expect(current.deriveKey(purpose)).not.toEqual(old.deriveKey(purpose));
+  }
+  expect(await replace("a")).toMatchObject({ keepsStorageSecret: true });
+  for (const keys of [current, await load("a")]) {
+    for (const purpose of ["webhooks", "agent settings"]) {
+      expect(keys.deriveKey(purpose)).toEqual(old.deriveKey(purpose));
+    }
+  }
   expect([old.kid, current.kid]).not.toContain((await replace("stale")).kid);
 });
 

@@ -5,6 +5,11 @@ import { printData } from "../terminal.ts";
 /** Replicas look for a new key once a second. */
 const LEAST_NOTICE_MS = 5_000;
 
+const STILL_EXPOSED = [
+  "With the database or a backup, the old file still decrypts callers' webhooks and the settings of agents added through the API.",
+  "To end that, delete the key file, run this again, and give those agents new secrets with `countersign agents update`.",
+];
+
 export function addSigningKey(program: Command): void {
   const signingKey = program
     .command("signing-key")
@@ -22,7 +27,7 @@ async function replace(options: HostOptions): Promise<void> {
   const { replaceSigningKey } = await import("../../keys/signing-keys.ts");
   await withStorage(options, async ({ database, log }, { dataDir }) => {
     const replaced = await replaceSigningKey({ dataDir, database });
-    const { kid, retiredKid, path } = replaced;
+    const { kid, retiredKid, path, keepsStorageSecret } = replaced;
     await log.commit({
       events: [{ type: "signing_key.replaced", actor: "operator", detail: { kid, retiredKid } }],
     });
@@ -30,6 +35,8 @@ async function replace(options: HostOptions): Promise<void> {
       ...(retiredKid ? [`Retired the key ${retiredKid}.`] : []),
       `The signing key is now ${kid}.`,
       `Give ${path} to every replica, then start them.`,
+      "Then give auditors the first line of `countersign audit key`: the old file can still sign checkpoints under the old key.",
+      ...(keepsStorageSecret ? STILL_EXPOSED : []),
     ]);
   });
 }

@@ -75,11 +75,9 @@ async function checkSigningKey({ dataDir }: Config, database: Database): Promise
   if (!(await fileKid(database))) {
     return { findings: [warn("There is no signing key yet.", "Run `countersign serve`, which makes it.")] };
   }
-  const warnings: Finding[] = [];
-  const logger = createLogger("warn", { write: (line) => warnings.push(warn(JSON.parse(line).msg)) });
   try {
-    const keys = await loadSigningKeys({ dataDir, database, logger });
-    return { findings: [ok("The key file holds this database's signing key."), ...warnings], keys };
+    const keys = await loadSigningKeys({ dataDir, database, logger: createLogger("silent") });
+    return { findings: [ok("The key file holds this database's signing key.")], keys };
   } catch (error) {
     return { findings: [fail(causeOf(error))] };
   }
