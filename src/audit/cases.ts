@@ -79,7 +79,7 @@ async function readEvents(
   { businessId, sources, taskIds, through = Number.MAX_SAFE_INTEGER }: Selection,
   { after = 0, limit = WALK_EVENTS, taskId, withContent = true }: Reading,
 ): Promise<{ events: CaseEvent[]; more: boolean }> {
-  const rows = await database.query<{ entry: string; content: string | null; more: boolean }>(
+  const rows = await database.walkIndex<{ entry: string; content: string | null; more: boolean }>(
     `with events as (
        select seq, body from (${businessId ? OF_A_CASE : OF_THE_LOG}) selected order by seq limit $4 + 1
      ), page as (

@@ -25,15 +25,35 @@ export class Database {
     try {
       return (await this.#pool.query<Row & pg.QueryResultRow>(sql, values)).rows;
     } catch (error) {
-      throw isOutage(error) ? databaseUnavailable(error) : error;
+      throw refusalIfOutage(error);
+    }
+  }
+
+  /**
+   * For a read that walks an index in order and stops early. Postgres takes every business ID to have few events,
+   * and would otherwise fetch and sort the whole of a large case for each page of it.
+   */
+  async walkIndex<Row extends object>(sql: string, values: unknown[]): Promise<Row[]> {
+    let client: pg.PoolClient | undefined;
+    try {
+      client = (await this.#pool.connect()).on("error", ignore);
+      await client.query(
+        "begin; set local enable_bitmapscan = off; set local enable_seqscan = off; set local jit = off",
+      );
+      const { rows } = await client.query<Row & pg.QueryResultRow>(sql, values);
+      await client.query("commit");
+      client.off("error", ignore).release();
+      return rows;
+    } catch (error) {
+      client?.release(true);
+      throw refusalIfOutage(error);
     }
   }
 
   /** A connection outside the pool, for session state. Its owner listens for `end` and closes it. */
   async connect(options: pg.ClientConfig = {}): Promise<pg.Client> {
     const client = new pg.Client({ ...CONNECTION, connectionString: this.#url, ...options });
-    // The error also reaches whichever query is under way, and `end` follows it.
-    client.on("error", () => {});
+    client.on("error", ignore);
     await client.connect();
     return client;
   }
@@ -41,6 +61,13 @@ export class Database {
   close(): Promise<void> {
     return this.#pool.end();
   }
+}
+
+/** A connection's error also reaches whichever query is under way, and `end` follows it. */
+function ignore(): void {}
+
+function refusalIfOutage(error: unknown): unknown {
+  return isOutage(error) ? databaseUnavailable(error) : error;
 }
 
 // SQLSTATE classes: connection, sign-in, resources, operator intervention, system. 25006: read-only.

@@ -35,14 +35,14 @@ export class Replays {
   async tell(events: readonly CaseEvent[], businessId?: string): Promise<ReplayEvent[]> {
     const mask = await this.maskFor(businessId);
     const hide = async (event: CaseEvent): Promise<CaseEvent> => ({ ...event, content: await mask(event) });
-    const sends = new Map<string | undefined, CaseEvent | undefined>();
+    const earlier = await this.#latest(SENDS, withSendElsewhere(events));
+    const sends = new Map(earlier.map((send) => [send.taskId, send]));
     const told: ReplayEvent[] = [];
     for (const stored of events) {
       const event = await hide(stored);
       const { type, taskId } = event;
       if (SENDS.includes(type)) sends.set(taskId, event);
-      if (restsOnSend(event) && !sends.has(taskId)) sends.set(taskId, (await this.#latest(SENDS, event))[0]);
-      const [revision] = isVote(event) ? await this.#latest(REVISIONS, event) : [];
+      const [revision] = isVote(event) ? await this.#latest(REVISIONS, [event]) : [];
       const shown = revision && (await hide(revision));
       told.push({ ...event, step: stepOf(event, { sent: sends.get(taskId), shown }) });
     }
@@ -69,15 +69,34 @@ export class Replays {
     };
   }
 
-  /** The last event of one of these types that the task had before `event`. Only a revision's content is needed. */
-  async #latest(types: string[], { businessId, taskId, seq }: CaseEvent): Promise<CaseEvent[]> {
-    const rows = await this.#database.query<{ entry: string; content: string | null }>(
-      `select body as entry, (select body from audit_contents where $5 and seq = events.seq) as content
-         from audit_events events
-        where business_id = any (array[$1]) and task_id = $2 and seq < $3 and audit_type(body) = any ($4)
-        order by business_id desc, seq desc limit 1`,
-      [businessId, taskId, seq, types, types === REVISIONS],
+  /** For each event, the last of these types that its task had before it. Only a revision's content is needed. */
+  async #latest(types: string[], events: readonly CaseEvent[]): Promise<CaseEvent[]> {
+    if (events.length === 0) return [];
+    const rows = await this.#database.walkIndex<{ entry: string; content: string | null }>(
+      `select found.body as entry, (select body from audit_contents where $5 and seq = found.seq) as content
+         from unnest($1::text[], $2::uuid[], $3::bigint[]) later (filed_under, task, number), lateral (
+           select seq, body from audit_events
+            where business_id = any (array[filed_under]) and task_id = task and seq < number
+              and audit_type(body) = any ($4)
+            order by business_id desc, seq desc limit 1) found`,
+      [
+        events.map((event) => event.businessId),
+        events.map((event) => event.taskId),
+        events.map((event) => event.seq),
+        types,
+        types === REVISIONS,
+      ],
     );
     return rows.map(eventIn);
   }
+}
+
+/** The first event of each task that rests on a send from before these events. */
+function withSendElsewhere(events: readonly CaseEvent[]): CaseEvent[] {
+  const first = new Map<string | undefined, CaseEvent>();
+  for (const event of events) {
+    if (!first.has(event.taskId) && (SENDS.includes(event.type) || restsOnSend(event)))
+      first.set(event.taskId, event);
+  }
+  return [...first.values()].filter(({ type }) => !SENDS.includes(type));
 }

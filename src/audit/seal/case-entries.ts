@@ -58,7 +58,7 @@ export async function* caseEntries(
   const emptiedSoFar = new Set<number>();
   for (let after = 0; ; ) {
     const values = [businessId, after, through, PAGE_EVENTS, sources, taskIds, withContent];
-    const rows = await database.query<Row>(PAGE, values);
+    const rows = await database.walkIndex<Row>(PAGE, values);
     if (rows.length === 0) return;
     for (const row of rows) {
       after = row.seq;
