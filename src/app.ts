@@ -40,9 +40,6 @@ import { Metrics } from "./telemetry/metrics.ts";
 import { isTracingOn } from "./telemetry/settings.ts";
 import type { Tracing } from "./telemetry/tracing.ts";
 
-/** Once its sends are done, a replica that is stopping waits no longer for a connection that has gone quiet. */
-const LAST_REQUESTS_MS = 10_000;
-
 export interface App {
   /** Where it listens. */
   url: string;
@@ -54,6 +51,11 @@ export interface App {
   stop(): Promise<void>;
 }
 
+interface StartOptions extends Config {
+  /** The policy files become active even in place of a version that an admin chose. */
+  usePolicyFiles?: boolean;
+}
+
 interface Running {
   stop(): Promise<void>;
 }
@@ -61,7 +63,7 @@ interface Running {
 /** Keeps a part to be stopped later. Parts stop in the reverse of the order in which they were kept. */
 type Keep = <Part extends Running>(part: Part) => Part;
 
-export async function startApp(config: Config, logger: Logger): Promise<App> {
+export async function startApp(config: StartOptions, logger: Logger): Promise<App> {
   const running: Running[] = [];
   const keep: Keep = (part) => {
     running.unshift(part);
@@ -104,7 +106,7 @@ type LogReaders = Pick<ApiParts, "sealer"> & { notifier: Notifier };
 
 /** This replica's copies of what all replicas share. */
 async function startBase(
-  config: Config & { usePolicyFiles?: boolean },
+  config: StartOptions,
   source: PolicySource,
   publicUrl: string,
   stores: Pick<Base, "database" | "log" | "logger">,
@@ -201,7 +203,7 @@ async function serve(
       await worker.stop();
       await parts.leases.drain(deadline);
       await parts.watchers.stop();
-      await Promise.all([listener.close(Math.min(deadline, Date.now() + LAST_REQUESTS_MS)), grpc.stop()]);
+      await Promise.all([listener.close(deadline, () => parts.leases.count > 0), grpc.stop()]);
       // A request that was still being read may have started one more send.
       await parts.leases.drain(deadline);
       await parts.leases.stop();

@@ -12,6 +12,8 @@ type Handler = (request: IncomingMessage, response: ServerResponse) => void;
 
 // Longer than the idle timeouts of common load balancers, so that they close a connection before we do.
 const KEEP_ALIVE_MS = 75_000;
+// Node does not count a connection as idle until it has carried a request, so one that never does must be cut.
+const LINGER_MS = 10_000;
 const ROUTES = /^\/(agents\/|v1\/|\.well-known\/|console\b|healthz|readyz|metrics|openapi)/;
 
 /** The HTTP server. It listens before the rest has started, so that a taken port stops start-up first. */
@@ -57,11 +59,13 @@ export class Listener {
     this.#closed ??= new Promise((resolve) => this.#server.close(resolve));
   }
 
-  /** Waits for the requests under way, and cuts off those that remain at the deadline. */
-  async close(deadline: number): Promise<void> {
+  /** Waits for the requests under way. It cuts off those that remain at the deadline, or a while after work ends. */
+  async close(deadline: number, isWorking = (): boolean => false): Promise<void> {
     this.stopAccepting();
+    let workedAt = Date.now();
     const closing = setInterval(() => {
-      if (Date.now() < deadline) this.#server.closeIdleConnections();
+      if (isWorking()) workedAt = Date.now();
+      if (Date.now() < Math.min(deadline, workedAt + LINGER_MS)) this.#server.closeIdleConnections();
       else this.#server.closeAllConnections();
     }, 20);
     await this.#closed;

@@ -165,7 +165,7 @@ async function stream(
       drop: () => response.destroy(),
     });
   } catch (error) {
-    response.end(errorEvent(exchange.encodeRefusal(report(error)).body));
+    response.setTimeout(STALL_MS).end(errorEvent(exchange.encodeRefusal(report(error)).body));
   }
 }
 

@@ -158,7 +158,7 @@ function batchSql(statements: readonly Statement[]): string {
     )`,
   );
   return `with ${APPEND}${changes.join("")} 
-    select seq, tableoid, audit_refuse_lost('{}'::text[]${lost.join("")}) from head`;
+    select audit_check_batch((select seq from head), '{}'::text[]${lost.join("")}), (select tableoid from head)`;
 }
 
 /** If a batch failed because conditions did not hold, tells which of its changes those were. */

@@ -3,15 +3,18 @@ import type { Database } from "../db/database.ts";
 import { batchQuery, type EncodedStep } from "./batch.ts";
 import { runLocked } from "./locked-query.ts";
 
-// A commit must be on disk whatever the server's default, though a stronger setting is kept. Every
-// statement finds its rows by key: a plan made while a table was small must not scan it once it is large.
-// Postgres's own compression would take most of its time for a large message.
 const SESSION = `
+  -- A commit must be on disk whatever the server's default, though a stronger setting is kept.
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
-  select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any (enumvals);
   set default_transaction_isolation = 'read committed';
+  -- A replica that vanishes within a batch's last few bytes holds the lock until Postgres notices.
+  set tcp_keepalives_idle = 5; set tcp_keepalives_interval = 2; set tcp_keepalives_count = 3;
+  select set_config(name, '30s', false) from pg_settings where name = 'transaction_timeout';
+  -- Every statement finds its rows by key: a plan made while a table was small must not scan it once it is large.
   set plan_cache_mode = force_generic_plan;
   set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set jit = off;
+  -- Its default compression would take most of Postgres's time for a large message.
+  select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any (enumvals);
   prepare take_numbers as update audit_head set seq = seq + $1::int where only_row`;
 
 /** Is asked before anything is written on a new connection, which may lead to another database than the last. */
@@ -43,13 +46,14 @@ export class Writer {
   /** Commits the steps, or none of them. Gives the number of the log's last event. */
   async write(steps: readonly EncodedStep[]): Promise<number> {
     const { name, text, events, values } = batchQuery(steps);
-    await (this.#prepared.get(name) ?? this.#prepare(name, text));
+    const prepared = this.#prepared.get(name) ?? this.#prepare(name, text);
     // Taking the numbers locks the head, which puts the batches of all replicas in one order.
     const lock = { statement: "take_numbers", values: [String(events)] };
-    const [seq, tableId] = await runLocked(this.#client, lock, { statement: name, values });
+    const written = runLocked(this.#client, lock, { statement: name, values });
+    const [, [seq, tableId]] = await Promise.all([prepared, written]);
     // pg_restore --clean replaces the tables and leaves connections open. Nothing may act on such a commit.
     this.#tableId ??= tableId;
-    if (!tableId || tableId !== this.#tableId) throw new Error("the log's tables were replaced");
+    if (tableId !== this.#tableId) throw new Error("the log's tables were replaced");
     return Number(seq);
   }
 

@@ -13,7 +13,7 @@ export type LogFailure = (refusal: Refusal, route?: string) => void;
 export function failureLog(logger: Logger, level: "warn" | "error", message: string): LogFailure {
   const latest = new Map<string, { atMs: number; skipped: number }>();
   return (refusal, route) => {
-    const kind = `${refusal.code} ${route}`;
+    const kind = `${refusal.code} ${route} ${refusal.code === "internal" ? throwSite(refusal.cause) : ""}`;
     const [before, atMs] = [latest.get(kind), performance.now()];
     if (before && atMs - before.atMs < QUIET_MS) {
       before.skipped++;
@@ -22,4 +22,11 @@ export function failureLog(logger: Logger, level: "warn" | "error", message: str
     latest.set(kind, { atMs, skipped: 0 });
     logger[level]({ err: refusal, route, skipped: before?.skipped || undefined }, message);
   };
+}
+
+/** So that one bug does not hide another. An error's own text is left out, since a caller may have chosen it. */
+function throwSite(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const [, frames] = error.stack?.split(`${error.message}\n`, 2) ?? [];
+  return frames?.split("\n", 1)[0];
 }

@@ -20,7 +20,7 @@ import { checkFileUrls } from "./file-parts.ts";
 import { continuedTask } from "./follow-up.ts";
 import { planHold, planReplyToHold } from "./hold.ts";
 import { judge } from "./judge.ts";
-import { mustWaitItsTurn, refuseIfStopped } from "./obstacles.ts";
+import { mustWaitItsTurn, refuseIfStopped, requireNamedCase } from "./obstacles.ts";
 import type { Parts } from "./parts.ts";
 import type { Notes } from "./refusals.ts";
 import { type Rules, underCurrentRules } from "./rules.ts";
@@ -65,6 +65,7 @@ async function govern(parts: Parts, policy: Policy, incoming: Incoming, envelope
     streaming,
   });
   refuseIfStopped(parts, judged, notes);
+  if (!earlier && !lineage) requireNamedCase(judged, envelope);
   await checkFileUrls(parts.guard, judged.request);
 
   const { returnImmediately } = sent.configuration ?? {};

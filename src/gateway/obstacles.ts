@@ -1,6 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
 import type { Freeze } from "../controls/freeze-rows.ts";
 import { isTurnFree, type Turn } from "../controls/serial.ts";
+import type { Envelope } from "./envelope.ts";
 import { type Judged, verdictContent, verdictEvent } from "./judge.ts";
 import type { Parts } from "./parts.ts";
 import type { Notes } from "./refusals.ts";
@@ -53,6 +54,15 @@ function unknownTurn({ task, verdict }: Judged): Refusal | undefined {
     return undefined;
   const message = `Writes to a case run one at a time, and this call's case is not certain, because ${verdict.caseDoubt}. Send one data part that names it, and nothing else.`;
   return new Refusal("invalid_input", message);
+}
+
+/** Otherwise the call would be a case of its own, with a fresh total and nobody ahead of it. */
+export function requireNamedCase({ verdict }: Judged, { businessId, request }: Envelope): void {
+  if (!verdict.needsNamedCase || (verdict.businessId ?? businessId ?? request.message.contextId)) return;
+  const field = "message.metadata.businessId";
+  throw new Refusal("invalid_params", `This skill is controlled by case, so ${field} must name one.`, {
+    facts: { field },
+  });
 }
 
 export function turnOf({ task, verdict }: Judged): Turn {

@@ -60,6 +60,7 @@ export function judge(call: JudgedCall, policyVersion: string, access: Access, c
     escalateAfterMs: escalateAfterMs && escalateAfterMs < timeoutMs ? escalateAfterMs : undefined,
     drafts: allowed && mayDraft && top.risk === "L3" && top.skill.entry.drafts,
     serial: levels.some(({ skill, risk }) => skill.entry.serial && risk !== "L0"),
+    needsNamedCase: levels.some(leavesCaseToCaller),
     summaryRequired: held.some(({ skill }) => skill.entry.summary === "required"),
     spotCheck: top.risk === "L1" ? Math.max(...deciding.map(({ skill }) => skill.entry.spotCheck)) : 0,
     display:
@@ -120,4 +121,9 @@ function businessIdOf(levels: readonly Level[], scope: Scope): string | undefine
     if (businessId !== undefined) return businessId;
   }
   return undefined;
+}
+
+function leavesCaseToCaller({ skill: { entry }, risk }: Level): boolean {
+  if (entry.businessId) return false;
+  return (entry.serial && risk !== "L0") || entry.limits.some(({ per }) => per === "businessId");
 }

@@ -154,14 +154,6 @@ function checkEntry(entry: Entry, lineOf: LineOf, faults: Faults): void {
       "escalate.after, here or in defaults, must be less than the timeout",
     );
   }
-  // Left to the caller, the case is a fresh context's id by default: each call would have its own total and turn.
-  if (!entry.businessId) {
-    const needs = "needs businessId, such as args.order, or else each call can be a case of its own";
-    if (entry.serial) faults.add(lineOf("serial"), `serial ${needs}`);
-    for (const [at, { per }] of entry.limits.entries()) {
-      if (per === "businessId") faults.add(lineOf("limits", at), `a limit per case ${needs}`);
-    }
-  }
   // A held request knows its stage by name alone.
   const groups = new Map<string, string>();
   for (const { name, approvers } of stagesOf(entry)) {

@@ -88,6 +88,8 @@ export interface Verdict {
   drafts: boolean;
   /** It must wait until no other serial write on its business ID is under way. Never at L0. */
   serial: boolean;
+  /** A turn or a limit goes by the case, and the matrix leaves it to the caller to name that. */
+  needsNamedCase: boolean;
   summaryRequired: boolean;
   /** The share of calls like this one that go to the spot-check queue. It is 0 except at L1. */
   spotCheck: number;

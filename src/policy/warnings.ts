@@ -180,7 +180,10 @@ function unapprovable({ access, approvers }: Setting, { object, entry, risk }: G
 
 /** Keys of the matrix that do less than they seem to. */
 function idleControls({ enforcesSkill }: AgentFacts, { entry, ceiling }: GovernedSkill): string[] {
-  const { drafts, serial, limits } = entry;
+  const { drafts, serial, limits, businessId } = entry;
+  const callersChoose =
+    !businessId && "callers choose its business ID; take that from the arguments with businessId";
+  const perCaseOnly = limits.length > 0 && limits.every(({ per }) => per === "businessId");
   const deniesSum = limits.some(({ effect, sum }) => effect === "deny" && sum?.readsArgs);
   return [
     drafts && !enforcesSkill && "drafts is ignored, because the agent is not configured with enforcesSkill",
@@ -189,6 +192,10 @@ function idleControls({ enforcesSkill }: AgentFacts, { entry, ceiling }: Governe
       deniesSum &&
       "a limit denies on a sum, so it will deny any draft that is not one data part with that amount",
     serial && ceiling === "L0" && "serial is ignored, because it only reads",
+    serial && callersChoose && `serial can be dodged, because ${callersChoose}`,
+    perCaseOnly &&
+      callersChoose &&
+      `its limits can be dodged, because ${callersChoose}, or add a limit per caller`,
   ].filter((warning) => typeof warning === "string");
 }
 

@@ -57,7 +57,7 @@ test("a long line leaves turns to other work, and goes on however many connectio
   let served = 0;
   const waiting = Array.from({ length: 200 }, () => waitInLine().then(() => served++));
   const progress = [];
-  while (served < 200 && progress.length < 10_000) {
+  while (served < 200 && progress.length < 5_000_000) {
     noteConnection();
     await new Promise(setImmediate);
     progress.push(served);

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { STALL_MS } from "../../src/a2a/inbound/pump.ts";
 import type { StreamEvent, TaskState } from "../../src/a2a/model.ts";
 import { SseParser } from "../../src/a2a/outbound/sse.ts";
 import { Refusal } from "../../src/base/refusal.ts";
@@ -25,13 +26,13 @@ function update(state: TaskState, padding = ""): StreamEvent {
   return { statusUpdate: { taskId: "t", contextId: "c", status: { state }, metadata: { padding } } };
 }
 
-/** Makes the next subscription give a megabyte an event, without end. */
-function flood() {
+/** Makes the next subscription give events without end. */
+function flood(eventBytes = 2 ** 20) {
   const state = { pulled: 0, returned: false };
   vi.spyOn(wire.service, "subscribeToTask").mockResolvedValue(
     (async function* () {
       try {
-        for (; ; state.pulled++) yield update("TASK_STATE_WORKING", "x".repeat(2 ** 20));
+        for (; ; state.pulled++) yield update("TASK_STATE_WORKING", "x".repeat(eventBytes));
       } finally {
         state.returned = true;
       }
@@ -41,11 +42,25 @@ function flood() {
 }
 
 /** Both ends are in this process, so a stream that stands still for this many turns is stuck. */
-async function untilStill(state: { pulled: number }) {
-  for (let still = 0, last = -1; still < 300 && state.pulled < 100; last = state.pulled, await nextTurn()) {
+async function untilStill(state: { pulled: number }, most = 100) {
+  for (let still = 0, last = -1; still < 300 && state.pulled < most; last = state.pulled, await nextTurn()) {
     still = state.pulled === last ? still + 1 : 0;
   }
 }
+
+test("small events, which are written without waiting, also stop for a reader who has, and it is dropped", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const state = flood(2 ** 10);
+  const { outgoing, response } = open(wire, "/agents/echo");
+  outgoing.end(JSON.stringify(rpc("SubscribeToTask", { id: "t" })));
+  (await response).on("error", () => {});
+  await untilStill(state, 100_000);
+  expect(state).toMatchObject({ returned: false });
+  expect(state.pulled).toBeLessThan(40_000);
+
+  await vi.advanceTimersByTimeAsync(STALL_MS);
+  expect(state).toMatchObject({ returned: true });
+});
 
 describe.each(PROTOCOLS)("$binding $version", (protocol) => {
   test("a consumer that stops reading stops the producer, and is dropped in the end", async () => {

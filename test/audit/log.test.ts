@@ -100,6 +100,15 @@ test("a writer that stalls halfway through sending a batch holds up no other", a
   expect((await entries()).map(({ event }) => event.actor)).toEqual(["before", "one", "two"]);
 });
 
+test("a log that has lost its head, as in the middle of a restore, takes no change", async () => {
+  await db.database.query("alter table audit_head disable trigger append_only");
+  await db.database.query("delete from audit_head");
+
+  const step = { events: [event("a")], changes: [takeSeat({ seat: 1 })] };
+  await expect(db.log.commit(step)).rejects.toMatchObject({ code: "unavailable" });
+  expect(await db.database.query("table seats")).toEqual([]);
+});
+
 test("a value that Postgres refuses fails its own step, and no other in the batch", async () => {
   const steps = Array.from({ length: 20 }, (_, n) => ({
     events: [event(`${n}`, n === 3 ? { businessId: "a\u0000b" } : {})],

@@ -63,6 +63,22 @@ describe("risk that adds up", () => {
   });
 });
 
+test.each([
+  { serial: true },
+  { limits: [{ count: true, per: "businessId", within: "1h", over: 5, effect: "deny" }] },
+])("with %j and no businessId in the matrix, a call must name its case", async (control) => {
+  const gateway = await scene.start(withSkills({ "orders/note": { risk: "L1", spotCheck: 0, ...control } }));
+  const naming = (more: object) => ({
+    message: { ...note("A-1").message, metadata: { skillId: "note" }, ...more },
+  });
+
+  expect(await gateway.rpc("bot", "SendMessage", naming({}))).toMatchObject({ reason: "invalid_params" });
+  expect(scene.agent.sends).toHaveLength(0);
+  await gateway.send(naming({ metadata: { skillId: "note", businessId: "A-1" } }));
+  await gateway.send(naming({ contextId: "talk-1" }));
+  expect(scene.agent.sends).toHaveLength(2);
+});
+
 describe("serial writes", () => {
   const serial = { serial: true, businessId: "args.order" };
   const setup = withSkills({

@@ -142,8 +142,7 @@ test("in a chain both principals must be allowed, and a condition matches for ei
 });
 
 test("exchanges and turns are the skill's own, and a read takes no turn", async () => {
-  const serial = { serial: true, businessId: "args.order" };
-  const rules = await refunding({ ...serial, exchange: [{ audience: "bank", scopes: "pay:create" }] });
+  const rules = await refunding({ serial: true, exchange: [{ audience: "bank", scopes: "pay:create" }] });
   expect(rules.exchangesOf("orders", "refund")).toEqual([
     { audience: "bank", scopes: ["pay:create"], lifetimeMs: 300_000 },
   ]);
@@ -153,7 +152,7 @@ test("exchanges and turns are the skill's own, and a read takes no turn", async 
     true,
     false,
   ]);
-  expect((await refunding({ ...serial, risk: "L0" })).judge(refund(1)).serial).toBe(false);
+  expect((await refunding({ serial: true, risk: "L0" })).judge(refund(1)).serial).toBe(false);
 });
 
 describe("limits", async () => {
@@ -221,8 +220,6 @@ describe("mistakes", () => {
     "input: { properties: { amount: {}, to: { $ref: '#/$defs/To' } }, $defs: { To: { properties: { iban: {} } } } }";
 
   test.each([
-    ["serial: true", "serial needs businessId"],
-    ["limits: [{ count: true, per: businessId, within: 1h, over: 1, risk: L3 }]", "needs businessId"],
     ["stages: []", "has no stage"],
     ["stages: [{ name: a, approvers: role:a }, { name: a, approvers: role:a }]", "two stages of one name"],
     ["stages: [{ name: a, approvers: role:a }], approvers: role:b", "cannot stand beside stages"],
@@ -272,6 +269,7 @@ skills:
     [{ stages: [stage("lead"), stage("compliance")] }, 'nobody can approve its stage "compliance" at L2'],
     [{ raise: [{ when: "true", risk: "L3", stages: [stage("support")] }] }, 'its stage "support" at L3'],
     [{ drafts: true, risk: "L3" }, "not configured with enforcesSkill"],
+    [{ limits: [{ count: true, per: "businessId", within: "1h", over: 1, risk: "L3" }] }, "can be dodged"],
     [{ escalate: { after: "1h", to: "role:cfoo" } }, 'did you mean "role:cfo"'],
   ])("%j is warned of", async (entry, warning) => {
     expect((await refunding(entry)).warnings([stockOrders])).toEqual([expect.stringContaining(warning)]);

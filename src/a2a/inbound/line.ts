@@ -9,8 +9,8 @@ export const MOST_WAITING = 1_000;
 const MOST_WAITING_FOR_REFUSAL = 10_000;
 /** Refusing costs about a quarter of serving, so at most half of the time goes to it. */
 const REFUSALS_PER_TURN = 128;
-/** Node accepts one connection a turn. While they keep coming, this many turns in a row are left to that. */
-const MOST_TURNS_FOR_ACCEPTING = 64;
+/** Node accepts one connection a turn. While they keep coming, they get this long between two cohorts. */
+const ACCEPTING_MS = 5;
 
 // Made once, so that shedding a call costs as little as it can.
 const FULL = new Refusal("overloaded", "The gateway has more calls than it can take.", {
@@ -36,10 +36,13 @@ export function waitInLine(): Promise<void> {
 
 function toNewConnections(): () => boolean {
   let seen = 0;
-  let turns = 0;
+  let untilMs: number | undefined;
   return () => {
-    turns = accepted > seen && turns < MOST_TURNS_FOR_ACCEPTING ? turns + 1 : 0;
+    const nowMs = performance.now();
+    untilMs ??= nowMs + ACCEPTING_MS;
+    const givesWay = accepted > seen && nowMs < untilMs;
     seen = accepted;
-    return turns > 0;
+    if (!givesWay) untilMs = undefined;
+    return givesWay;
   };
 }

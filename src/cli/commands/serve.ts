@@ -20,8 +20,7 @@ async function serve(options: HostOptions & { usePolicyFiles?: boolean }): Promi
   const stopping = stopRequested("SIGINT", "SIGTERM");
   const { config, logger } = await loadHost(options.config);
   const { startApp } = await import("../../app.ts");
-  const settings = { ...config, usePolicyFiles: options.usePolicyFiles };
-  const app = await startApp(settings, logger);
+  const app = await startApp({ ...config, usePolicyFiles: options.usePolicyFiles }, logger);
   logger.info({ url: app.url, publicUrl: app.publicUrl }, "listening");
   const cause = await Promise.race([stopping, app.halted]);
   if (cause instanceof Error) throw cause;

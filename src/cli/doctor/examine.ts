@@ -41,8 +41,8 @@ async function checkPolicy({ policies, issuers }: Config, agents: AgentFacts[]):
   const { ok, warn, fail } = about("policy");
   try {
     const policy = await compilePolicy(await readPolicyFiles(policies));
-    const faults = policy.faults(agents);
     const names = issuers.map(({ name }) => name);
+    const faults = policy.faults(agents, { issuers: names });
     const warnings = policy.warnings(agents, names).filter((warning) => !faults.includes(warning));
     const findings = [...faults.map((fault) => fail(fault)), ...warnings.map((warning) => warn(warning))];
     return findings.length > 0 ? findings : [ok("It is valid, and fits the agents' cards.")];
