@@ -31,7 +31,7 @@ const CUSTOM_CODE_BASE = -31000;
 
 export const ERROR_INFO = "type.googleapis.com/google.rpc.ErrorInfo";
 
-export interface ErrorInfo {
+interface ErrorInfo {
   "@type": typeof ERROR_INFO;
   reason: string;
   domain: string;

@@ -24,10 +24,10 @@ export type Snapshot = Omit<Task, "id" | "contextId">;
  * - `following`: the agent has a live task.
  * - `ended`: nothing changes any more.
  */
-export type Phase = "unsent" | "dispatching" | "following" | "ended";
+type Phase = "unsent" | "dispatching" | "following" | "ended";
 
 /** A message that waits for approval. While it does, the caller sees this status and not the agent's. */
-export interface Hold {
+interface Hold {
   approvalId: string;
   expiresAt: string;
   status: TaskStatus;

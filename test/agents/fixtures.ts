@@ -42,7 +42,7 @@ export function governance(skills: unknown) {
   return { capabilities: { extensions: [{ uri: GOVERNANCE_EXTENSION, params: { skills } }] } };
 }
 
-export interface Seen {
+interface Seen {
   method: string;
   url: string;
   headers: http.IncomingHttpHeaders;

@@ -12,7 +12,7 @@ import { type Hold, Oracle } from "./oracle.ts";
 import { filesOf, MEMBERS, type Rules, USUAL } from "./rules.ts";
 
 /** A message as it reached the agent. */
-export interface Delivery {
+interface Delivery {
   message: any;
   claims: any;
   /** Whether the log had its credential at that moment. */

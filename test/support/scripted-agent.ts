@@ -37,8 +37,6 @@ export function gate() {
   return { passed, open };
 }
 
-export type ScriptedAgent = Awaited<ReturnType<typeof startScriptedAgent>>;
-
 /** An agent on the stock SDK, which does what `script` says and remembers all that reaches it. */
 export async function startScriptedAgent({ skills = ["lookup", "note", "refund"], streaming = true } = {}) {
   const app = express();

@@ -48,7 +48,7 @@ export interface Turn {
 }
 
 /** By the first part's text: "ask" wants input, "wait" works until cancelled, all else is echoed. */
-export async function echo({ message, artifact, status, canceled }: Turn) {
+async function echo({ message, artifact, status, canceled }: Turn) {
   const text = message.parts[0]?.text;
   if (text === "ask") return status("TASK_STATE_INPUT_REQUIRED", "Which order?");
   status("TASK_STATE_WORKING");

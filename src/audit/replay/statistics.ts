@@ -3,7 +3,7 @@ import type { Database } from "../../db/database.ts";
 import { CALLS, countHours } from "./hours.ts";
 import type { Period } from "./span.ts";
 
-export interface Decisions {
+interface Decisions {
   approved: number;
   rejected: number;
   expired: number;
@@ -14,7 +14,7 @@ export interface Decisions {
   p90Ms: number | null;
 }
 
-export interface Tally {
+interface Tally {
   calls: Record<Risk, number>;
   /** How many of the calls were denied. */
   denied: number;
@@ -22,7 +22,7 @@ export interface Tally {
 }
 
 /** How many events wait, and how long the oldest of them has. */
-export interface Lag {
+interface Lag {
   events: number;
   ms: number;
 }

@@ -12,7 +12,7 @@ export interface Agent {
 }
 
 /** What `run` or `draft` returns completes the task. A `Question` pauses it, and any other error fails it. */
-export interface Skill {
+interface Skill {
   risk: "L0" | "L1" | "L2" | "L3";
   description: string;
   tags?: string[];
