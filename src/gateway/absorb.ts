@@ -1,6 +1,6 @@
 import type { Message, SendResult, StreamEvent, TaskStatus } from "../a2a/model.ts";
 import { extend } from "../base/extend.ts";
-import { type Snapshot, type StatusMark, statusNow, type TaskRecord } from "../tasks/record.ts";
+import { type Snapshot, type StatusMark, statusNow, type TaskRecord, timestampAt } from "../tasks/record.ts";
 import { applyUpdates, isSameJson, type TaskUpdate, updatesBetween } from "../tasks/updates.ts";
 
 // What an agent says, taken into the gateway's record of the task. Its ids stop here.
@@ -109,8 +109,7 @@ function ownUpdate(task: TaskRecord, update: TaskUpdate): TaskUpdate {
 function ownStatus(task: TaskRecord, { state, message, timestamp }: TaskStatus): TaskStatus {
   const own = message && ownMessage(task, message);
   const timeMs = Date.parse(timestamp ?? "");
-  if (timeMs > 0 && timeMs < LATEST_TIME_MS)
-    return { state, message: own, timestamp: new Date(timeMs).toISOString() };
+  if (timeMs > 0 && timeMs < LATEST_TIME_MS) return { state, message: own, timestamp: timestampAt(timeMs) };
   const known = task.snapshot.status;
   return isSameJson([known.state, known.message], [state, own]) ? known : statusNow(state, own);
 }

@@ -154,13 +154,16 @@ export function noticeOn(task: TaskIds, text: string): Message {
   return { messageId: newId(), role: "ROLE_AGENT", taskId, contextId, parts: [{ text }] };
 }
 
-let clock = { ms: 0, timestamp: "" };
-
 export function statusNow(state: TaskState, message?: Message): TaskStatus {
-  // Writing a time out takes longer than all the rest, and many calls share a millisecond.
-  const ms = Date.now();
-  if (ms !== clock.ms) clock = { ms, timestamp: new Date(ms).toISOString() };
-  return { state, message, timestamp: clock.timestamp };
+  return { state, message, timestamp: timestampAt(Date.now()) };
+}
+
+let latest = { ms: 0, timestamp: "" };
+
+/** Writing a time out is slow, and many calls share a millisecond. */
+export function timestampAt(ms: number): string {
+  if (ms !== latest.ms) latest = { ms, timestamp: new Date(ms).toISOString() };
+  return latest.timestamp;
 }
 
 /** Ends a task on the gateway's word. */
