@@ -40,3 +40,8 @@ export function patternFault(pattern: string): string | undefined {
   const fault = `${JSON.stringify(pattern)} is not a pattern; expected agent/skill, agent/* or *`;
   return invisibleFault(pattern) ?? (valid ? undefined : fault);
 }
+
+/** A field that the matrix marks as secret or to display, in the form in which it is matched. */
+export function markedPath(field: string): string {
+  return field.replace(/^args\./, "").toLowerCase();
+}

@@ -1,5 +1,6 @@
 import { Faults } from "../base/faults.ts";
 import { digestOf } from "../base/json.ts";
+import { markedPath } from "../base/names.ts";
 import type { Risk } from "../base/risk.ts";
 import { parseYaml } from "../base/yaml-file.ts";
 import type { Expression } from "./expression.ts";
@@ -122,13 +123,7 @@ export function parseMatrix(text: string): Matrix {
         ...raise.flatMap(({ when }, at) => readBy(when, "raise", at, "when")),
         ...limits.flatMap(({ sum }, at) => readBy(sum, "limits", at, "sum")),
       ],
-      secrets: secret.map((field) => ({
-        path: field
-          .replace(/^args\./, "")
-          .toLowerCase()
-          .split("."),
-        line: lineIn("secret"),
-      })),
+      secrets: secret.map((field) => ({ path: markedPath(field).split("."), line: lineIn("secret") })),
     };
     checkEntry(entry, lineIn, faults);
     entries.set(object, entry);

@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { markedPath } from "../../base/names.ts";
 import type { CaseEvent } from "../cases.ts";
 import type { Scrubber } from "./harvest.ts";
 import { MASK } from "./secret-values.ts";
@@ -63,7 +64,7 @@ export function masked(event: CaseEvent, marks: Marks, scrubbers: Scrubber[]): J
 
 function pathsOf({ agent, skills = [] }: CaseEvent, marks: Marks, kind: "secret" | "display"): string[] {
   const fields = skills.flatMap((skill) => marks.get(`${agent}/${skill}`)?.[kind] ?? []);
-  return fields.map((field) => `.${field.replace(/^args\./, "").toLowerCase()}`);
+  return fields.map((field) => `.${markedPath(field)}`);
 }
 
 /** `path` is the end of the way down from the top of a user's own data, and is absent above that. */
