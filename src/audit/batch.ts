@@ -89,7 +89,7 @@ const APPEND = `
   )`;
 const APPEND_PARAMETERS = 5;
 
-export interface BatchQuery {
+interface BatchQuery {
   name: string;
   text: string;
   events: number;
@@ -157,7 +157,7 @@ function batchSql(statements: readonly Statement[]): string {
       select '${name} ' || ${key} from asked_${index} where ${key} <> all (array(table done_${index}))
     )`,
   );
-  return `with ${APPEND}${changes.join("")} 
+  return `with ${APPEND}${changes.join("")}
     select audit_check_batch((select seq from head), '{}'::text[]${lost.join("")}), (select tableoid from head)`;
 }
 

@@ -1,5 +1,4 @@
 import { createPublicKey, hkdfSync, type KeyObject, randomUUID } from "node:crypto";
-import type { Logger } from "../base/logger.ts";
 import { SetupError } from "../base/setup-error.ts";
 import type { Database } from "../db/database.ts";
 import { deriveSigningKey } from "./derived-key.ts";
@@ -112,11 +111,7 @@ async function pairFrom(file: KeyFile, salt: string | null): Promise<KeyPair> {
   return { privateKey, publicKey: createPublicKey(privateKey), jwk: await publicHalf(privateKey) };
 }
 
-export async function loadSigningKeys({
-  dataDir,
-  database,
-  logger,
-}: KeyPlaces & { logger: Logger }): Promise<SigningKeys> {
+export async function loadSigningKeys({ dataDir, database }: KeyPlaces): Promise<SigningKeys> {
   const path = keyFilePath(dataDir);
   // Asked first: a process that shares this folder writes the file before it tells the database.
   const known = await fileKid(database);
@@ -131,7 +126,6 @@ export async function loadSigningKeys({
 
   const keys = new SigningKeys(database, file, first);
   await keys.refresh();
-  logger.debug({ path, kid: keys.kid }, "loaded the signing key");
   return keys;
 }
 

@@ -9,7 +9,7 @@ import { declaredSkills } from "../../src/agents/declarations.ts";
 import { CardPublisher, type CardView } from "../../src/agents/published-card.ts";
 import { inlineSettings } from "../../src/agents/settings.ts";
 import { loadSigningKeys } from "../../src/keys/signing-keys.ts";
-import { cardOf, cluster, keys, logger, refusalOf, reread, serve } from "./fixtures.ts";
+import { cardOf, cluster, keys, refusalOf, reread, serve } from "./fixtures.ts";
 
 const publicUrl = "https://gateway.example.com/a2a";
 
@@ -122,7 +122,7 @@ test("the stock verifier accepts it under the gateway's JWKS", async () => {
   const { db, registry } = await setUp(cardOf({ lookup: [] }));
   const dataDir = mkdtempSync(join(tmpdir(), "countersign-card-"));
   onTestFinished(() => rmSync(dataDir, { recursive: true }));
-  const signing = await loadSigningKeys({ dataDir, database: db.database, logger });
+  const signing = await loadSigningKeys({ dataDir, database: db.database });
   const publisher = new CardPublisher({ publicUrl, keys: signing, registry });
   const card = await publisher.publish(await registry.find("orders"), { levelOf: () => "L0" });
   const jwks = await signing.jwks();

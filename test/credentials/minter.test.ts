@@ -6,7 +6,6 @@ import { createLocalJWKSet, jwtVerify } from "jose";
 import { beforeAll, expect, test } from "vitest";
 import { newId } from "../../src/base/id.ts";
 import { digestOf } from "../../src/base/json.ts";
-import { createLogger } from "../../src/base/logger.ts";
 import { type Grant, Minter } from "../../src/credentials/minter.ts";
 import { credentialSettings } from "../../src/credentials/settings.ts";
 import { loadSigningKeys, type SigningKeys } from "../../src/keys/signing-keys.ts";
@@ -30,7 +29,7 @@ let keys: SigningKeys;
 beforeAll(async () => {
   const { database, close } = await createTestDatabase();
   const dataDir = await mkdtemp(join(tmpdir(), "countersign-minter-"));
-  keys = await loadSigningKeys({ dataDir, database, logger: createLogger("silent") });
+  keys = await loadSigningKeys({ dataDir, database });
   return () => Promise.all([close(), rm(dataDir, { recursive: true })]);
 });
 

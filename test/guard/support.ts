@@ -6,7 +6,6 @@ import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sd
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
 import express from "express";
 import fc from "fast-check";
-import { createLogger } from "../../src/base/logger.ts";
 import { type Grant, Minter } from "../../src/credentials/minter.ts";
 import { Guard, type GuardOptions, type Permit, permitOf } from "../../src/guard/index.ts";
 import { loadSigningKeys } from "../../src/keys/signing-keys.ts";
@@ -81,7 +80,7 @@ export async function startGuardedAgent() {
 
 export function keysOf(scene: Scene) {
   const places = { dataDir: `${scene.dir}/.countersign`, database: scene.database };
-  return loadSigningKeys({ ...places, logger: createLogger("silent") });
+  return loadSigningKeys(places);
 }
 
 /** Mints with the scene's own key, for credentials that no ordinary call would bring about. */

@@ -23,8 +23,7 @@ afterEach(async () => {
 });
 
 const fileOf = (replica: string) => join(root, replica, "keys", "signing-key.json");
-const load = (replica: string) =>
-  loadSigningKeys({ dataDir: join(root, replica), database: db.database, logger: silent });
+const load = (replica: string) => loadSigningKeys({ dataDir: join(root, replica), database: db.database });
 const replace = (replica: string) =>
   replaceSigningKey({ dataDir: join(root, replica), database: db.database });
 
@@ -144,7 +143,7 @@ test("a damaged file is named, not quoted and not overwritten", async () => {
 
 test("the keys are still published while the database is away", async () => {
   const database = new Database(db.url, silent);
-  const keys = await loadSigningKeys({ dataDir: root, database, logger: silent });
+  const keys = await loadSigningKeys({ dataDir: root, database });
   await database.close();
   await expect(keys.refresh()).rejects.toThrow();
   expect(publishedBy(keys)).toEqual([keys.kid]);

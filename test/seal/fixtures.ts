@@ -49,7 +49,7 @@ export async function createLog() {
   });
 
   async function start(settings = {}) {
-    const keys = await loadSigningKeys({ dataDir: dir, database, logger });
+    const keys = await loadSigningKeys({ dataDir: dir, database });
     const publicUrl = "https://gateway.example.com";
     sealers.push(await Sealer.start({ database, keys, dataDir: dir, publicUrl, settings, logger }));
     return sealers.at(-1)!;

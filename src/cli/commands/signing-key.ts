@@ -45,11 +45,10 @@ async function rotate(options: HostOptions & { after: string }): Promise<void> {
   const { durationMs } = await import("../../base/duration.ts");
   const afterMs = durationMs.safeParse(options.after).data ?? 0;
   if (afterMs < LEAST_NOTICE_MS) throw new Error("--after: expected a duration of 5s or more, such as 15m.");
-  const { createLogger } = await import("../../base/logger.ts");
   const { loadSigningKeys } = await import("../../keys/signing-keys.ts");
   const { rotateSigningKey } = await import("../../credentials/rotation.ts");
   await withStorage(options, async ({ database, log }, { dataDir }) => {
-    const keys = await loadSigningKeys({ dataDir, database, logger: createLogger("warn") });
+    const keys = await loadSigningKeys({ dataDir, database });
     printData(options, await rotateSigningKey(keys, log, afterMs), ({ kid, previousKid }) => [
       `Published the key ${kid}.`,
       `In ${options.after} it takes over from ${previousKid}. No replica needs a restart or a new file.`,

@@ -76,7 +76,7 @@ async function checkSigningKey({ dataDir }: Config, database: Database): Promise
     return { findings: [warn("There is no signing key yet.", "Run `countersign serve`, which makes it.")] };
   }
   try {
-    const keys = await loadSigningKeys({ dataDir, database, logger: createLogger("silent") });
+    const keys = await loadSigningKeys({ dataDir, database });
     return { findings: [ok("The key file holds this database's signing key.")], keys };
   } catch (error) {
     return { findings: [fail(causeOf(error))] };

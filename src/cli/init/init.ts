@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { dirname } from "node:path";
-import { createLogger } from "../../base/logger.ts";
 import { SetupError } from "../../base/setup-error.ts";
 import { LocalKeys } from "../../identity/local-keys.ts";
 import { loadSigningKeys } from "../../keys/signing-keys.ts";
@@ -64,7 +63,7 @@ export async function runInit(targets: readonly string[], options: InitOptions):
 
 function makeKeys(): Promise<FirstKey[]> {
   return withStorage({ config: CONFIG }, async ({ database, log }, { dataDir }) => {
-    await loadSigningKeys({ dataDir, database, logger: createLogger("warn") });
+    await loadSigningKeys({ dataDir, database });
     const keys = new LocalKeys(database, log);
     const made: FirstKey[] = [];
     for (const [name, kind] of Object.entries(FIRST_KEYS)) {
