@@ -10,7 +10,9 @@ create table audit_seal (
 -- The public half of every key that has signed for this log, as a C2SP verifier key.
 create table audit_keys (
   key text primary key,
-  created_at timestamptz not null default now()
+  created_at timestamptz not null default now(),
+  -- How many events were sealed when its key file was replaced. It is believed for no larger tree.
+  retired_at_size bigint
 );
 
 -- The Merkle tree. A tile holds up to 256 hashes of the tree's row 8 * level; the rows between are computed.
@@ -28,8 +30,11 @@ create table audit_days (
   size bigint not null
 );
 
-create trigger append_only before update or delete or truncate on audit_keys
+create trigger append_only before delete or truncate on audit_keys
   for each statement execute function audit_refuse_change();
+create trigger retires_once before update on audit_keys
+  for each row when (old.retired_at_size is not null or (new.key, new.created_at) <> (old.key, old.created_at))
+  execute function audit_refuse_change();
 create trigger append_only before update or delete or truncate on audit_days
   for each statement execute function audit_refuse_change();
 create trigger append_only before delete or truncate on audit_seal
@@ -43,7 +48,7 @@ create trigger only_grows before update on audit_tiles
   for each row when (
     (new.level, new.index, substr(new.hashes, 1, length(old.hashes))) <> (old.level, old.index, old.hashes)
   ) execute function audit_refuse_change();
-alter table audit_keys enable always trigger append_only;
+alter table audit_keys enable always trigger append_only, enable always trigger retires_once;
 alter table audit_days enable always trigger append_only;
 alter table audit_seal enable always trigger append_only, enable always trigger only_grows;
 alter table audit_tiles enable always trigger append_only, enable always trigger only_grows;

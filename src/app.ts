@@ -23,6 +23,7 @@ import { Worker } from "./gateway/worker.ts";
 import { GrpcPorts } from "./grpc-ports.ts";
 import { Authenticator } from "./identity/authenticator.ts";
 import { LocalKeys } from "./identity/local-keys.ts";
+import { WEBHOOKS } from "./keys/derived-key.ts";
 import { loadSigningKeys } from "./keys/signing-keys.ts";
 import { Listener } from "./listener.ts";
 import { AddressGuard } from "./notify/address-guard.ts";
@@ -45,7 +46,7 @@ export interface App {
   url: string;
   publicUrl: string;
   localKeys: LocalKeys;
-  /** Resolves once it has stopped by itself, because its database was set back under it. */
+  /** Resolves once it has stopped by itself, because its database was set back or its key file replaced. */
   halted: Promise<SetupError>;
   /** Takes no more requests, lets the sends under way finish, and stops. */
   stop(): Promise<void>;
@@ -90,7 +91,8 @@ export async function startApp(config: StartOptions, logger: Logger): Promise<Ap
       listener,
       keep,
     );
-    const halted = setBack.then((cause) => stop().then(() => cause));
+    // With a replaced key file it would go on storing secrets that only the old file decrypts.
+    const halted = Promise.race([setBack, base.keys.replaced]).then((cause) => stop().then(() => cause));
     return { url: listener.url, publicUrl: base.publicUrl, localKeys, halted, stop };
   } catch (error) {
     await stop();
@@ -163,7 +165,7 @@ function gatewayParts(config: Config, base: Base, stopping: AbortSignal): Parts 
     leases: new Leases(database, tasks, logger),
     watchers,
     guard,
-    pushConfigs: new PushConfigs(tasks, guard, keys.deriveKey("webhooks")),
+    pushConfigs: new PushConfigs(tasks, guard, keys.deriveKey(WEBHOOKS)),
     chainDepth: config.limits.chainDepth,
     // A pinned file travels as base64.
     pinLimitBytes: Math.floor(config.limits.requestBytes * 0.75),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Loop, startLoop } from "../base/loop.ts";
 import { Refusal } from "../base/refusal.ts";
+import { AGENT_SETTINGS } from "../keys/derived-key.ts";
 import type { SigningKeys } from "../keys/signing-keys.ts";
 import type { Agent } from "./agent.ts";
 import { CardHistory } from "./cards.ts";
@@ -49,7 +50,7 @@ export class Registry {
   private constructor({ agents, keys, database, log, logger }: RegistryOptions) {
     this.#parts = { database, log, logger };
     const configured = new Set(Object.keys(agents));
-    this.entries = new Entries({ database, log, configured, key: keys.deriveKey("agent settings") });
+    this.entries = new Entries({ database, log, configured, key: keys.deriveKey(AGENT_SETTINGS) });
     this.cards = new CardHistory(database);
     for (const [name, settings] of Object.entries(agents)) {
       const enrolment = { name, settings, pinId: `config:${name}`, selfRegistered: false };

@@ -35,7 +35,7 @@ export function evidenceRoutes(parts: ApiParts): Route[] {
       "GET /v1/audit/key",
       {
         id: "getLogKeys",
-        summary: "Show the keys that sign the log, one a line",
+        summary: "Show the keys that sign the log, one a line, and the size at which any was retired",
         media: { "text/plain": text },
       },
       async ({ response }) => {

@@ -3,6 +3,9 @@ import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
+/** Gives the same text of the same owner, sealed under another key. */
+export type Reseal = (owner: string, sealed: string) => string;
+
 /** AES-256-GCM. `owner` names the row, so that the text cannot be moved to another and read there. */
 export function seal(key: Buffer, owner: string, text: string): string {
   const iv = randomBytes(IV_BYTES);

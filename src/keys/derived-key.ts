@@ -2,6 +2,14 @@ import { createECDH, createPrivateKey, hkdfSync, type KeyObject } from "node:cry
 
 const P256_ORDER = 0xffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551n;
 
+/** The purposes whose keys encrypt data in Postgres. */
+export const AGENT_SETTINGS = "agent settings";
+export const WEBHOOKS = "webhooks";
+
+export function deriveKey(secret: Buffer, purpose: string): Buffer {
+  return Buffer.from(hkdfSync("sha256", secret, "countersign", purpose, 32));
+}
+
 /** Every replica with the key file gets the same key from a salt. The salt alone tells nothing of it. */
 export function deriveSigningKey(fileKey: KeyObject, salt: string): KeyObject {
   const root = Buffer.from(fileKey.export({ format: "jwk" }).d as string, "base64url");

@@ -1,6 +1,6 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
-import { readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { open, readFile, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { z } from "zod";
 import { createFile, replaceFile } from "../base/atomic-file.ts";
 import { SetupError } from "../base/setup-error.ts";
@@ -10,8 +10,8 @@ export interface KeyFile {
   privateKey: KeyObject;
   /** The root of derived keys. */
   secret: Buffer;
-  /** An earlier `secret`, kept as the root of those keys that data in Postgres is encrypted under. */
-  storageSecret?: Buffer;
+  /** The `secret` of the file that this one replaces. Only the replacement reads it, to encrypt everything anew. */
+  previousSecret?: Buffer;
 }
 
 const SECRET_BYTES = 32;
@@ -28,7 +28,7 @@ const storedKeys = z.object({
     .transform((pem) => createPrivateKey(pem))
     .refine((key) => key.asymmetricKeyDetails?.namedCurve === "prime256v1"),
   secret: storedSecret,
-  storageSecret: storedSecret.optional(),
+  previousSecret: storedSecret.optional(),
 });
 
 /** It has a folder to itself, so that a secret volume can be mounted there. */
@@ -36,9 +36,9 @@ export function keyFilePath(dataDir: string): string {
   return join(dataDir, "keys", "signing-key.json");
 }
 
-export function newKeys(storageSecret?: Buffer): KeyFile {
+export function newKeys(previousSecret?: Buffer): KeyFile {
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  return { privateKey, secret: randomBytes(SECRET_BYTES), storageSecret };
+  return { privateKey, secret: randomBytes(SECRET_BYTES), previousSecret };
 }
 
 /** A group may read it, since that is how Kubernetes gives a mounted secret to a user other than root. */
@@ -81,15 +81,20 @@ export async function createKeyFile(path: string): Promise<KeyFile> {
   return stored;
 }
 
-export function overwriteKeyFile(path: string, keys: KeyFile): Promise<void> {
-  return store(path, keys, replaceFile);
+export async function overwriteKeyFile(path: string, keys: KeyFile): Promise<void> {
+  await store(path, keys, replaceFile);
+  // Windows cannot flush a folder.
+  if (process.platform === "win32") return;
+  // Until its folder is flushed, a power cut could bring the old file back after Postgres had moved to the new.
+  const folder = await open(dirname(path));
+  await folder.sync().finally(() => folder.close());
 }
 
 async function store(path: string, keys: KeyFile, write: typeof createFile): Promise<void> {
   const stored = {
     signingKey: keys.privateKey.export({ type: "pkcs8", format: "pem" }),
     secret: keys.secret.toString("base64"),
-    storageSecret: keys.storageSecret?.toString("base64"),
+    previousSecret: keys.previousSecret?.toString("base64"),
   };
   try {
     await write(path, `${JSON.stringify(stored, null, 2)}\n`, 0o600);

@@ -1,6 +1,6 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { calculateJwkThumbprint, exportJWK, type JWK } from "jose";
-import type { Database } from "../db/database.ts";
+import type { Queries } from "../db/transaction.ts";
 
 export type PublicJwk = JWK & { kid: string };
 
@@ -15,18 +15,18 @@ export async function publicHalf(privateKey: KeyObject): Promise<PublicJwk> {
 }
 
 /** The key that the key file must hold. */
-export async function fileKid(database: Database): Promise<string | undefined> {
+export async function fileKid(database: Queries): Promise<string | undefined> {
   const [row] = await database.query<{ kid: string }>(
     "select kid from signing_keys where salt is null and withdrawn_at is null",
   );
   return row?.kid;
 }
 
-export async function wasEverActive(database: Database, kid: string): Promise<boolean> {
+export async function wasEverActive(database: Queries, kid: string): Promise<boolean> {
   return (await database.query("select from signing_keys where kid = $1", [kid])).length > 0;
 }
 
-export async function activateIfFirst(database: Database, jwk: PublicJwk): Promise<void> {
+export async function activateIfFirst(database: Queries, jwk: PublicJwk): Promise<void> {
   await database.query("insert into signing_keys (kid, public_jwk) values ($1, $2) on conflict do nothing", [
     jwk.kid,
     jwk,
@@ -34,7 +34,7 @@ export async function activateIfFirst(database: Database, jwk: PublicJwk): Promi
 }
 
 /** Withdraws every other key, and returns the kid of the file's. */
-export async function activateInstead(database: Database, jwk: PublicJwk): Promise<string | undefined> {
+export async function activateInstead(database: Queries, jwk: PublicJwk): Promise<string | undefined> {
   // The insert reads the update's count so that it runs second: only one file may be active.
   const [withdrawn] = await database.query<{ kid: string }>(
     `with withdrawn as (
@@ -71,7 +71,7 @@ interface ScheduledKey {
 }
 
 /** Newest first. */
-export function keySchedule(database: Database): Promise<ScheduledKey[]> {
+export function keySchedule(database: Queries): Promise<ScheduledKey[]> {
   return database.query<ScheduledKey>(
     `select kid, salt, signs_from <= now() as "hasBegun",
             lag(signs_from, 1, 'infinity') over (order by signs_from desc)

@@ -1,25 +1,9 @@
-import { createPublicKey, hkdfSync, type KeyObject, randomUUID } from "node:crypto";
+import { createPublicKey, type KeyObject, randomUUID } from "node:crypto";
 import { SetupError } from "../base/setup-error.ts";
 import type { Database } from "../db/database.ts";
-import { deriveSigningKey } from "./derived-key.ts";
-import {
-  checkIsPrivate,
-  createKeyFile,
-  type KeyFile,
-  keyFilePath,
-  newKeys,
-  overwriteKeyFile,
-  readKeyFile,
-} from "./key-file.ts";
-import {
-  activateIfFirst,
-  activateInstead,
-  fileKid,
-  keySchedule,
-  type PublicJwk,
-  publicHalf,
-  wasEverActive,
-} from "./public-keys.ts";
+import { deriveKey, deriveSigningKey } from "./derived-key.ts";
+import { checkIsPrivate, createKeyFile, type KeyFile, keyFilePath, readKeyFile } from "./key-file.ts";
+import { activateIfFirst, fileKid, keySchedule, type PublicJwk, publicHalf } from "./public-keys.ts";
 
 interface KeyPlaces {
   dataDir: string;
@@ -32,24 +16,16 @@ interface KeyPair {
   jwk: PublicJwk;
 }
 
-interface Replacement {
-  kid: string;
-  retiredKid: string | undefined;
-  path: string;
-  /** Whether an earlier key file still opens what is encrypted in Postgres. */
-  keepsStorageSecret: boolean;
-}
-
-/** The purposes whose keys encrypt data in Postgres, which a change of key would make unreadable. */
-const STORAGE_PURPOSES = ["agent settings", "webhooks"];
-
 /**
  * The key file's key, and those rotated from it. Postgres says only which of them signs when: a key that
  * the file does not lead to is neither published nor trusted, so writing to Postgres lets nobody mint.
  */
 export class SigningKeys {
+  /** Resolves once a refresh finds that another key file has taken this one's place. */
+  readonly replaced: Promise<SetupError>;
   readonly #database: Database;
   readonly #file: KeyFile;
+  #onReplaced: (cause: SetupError) => void = () => {};
   #current: KeyPair;
   #trusted = new Map<string, KeyPair>();
   #published: PublicJwk[] = [];
@@ -58,6 +34,9 @@ export class SigningKeys {
     this.#database = database;
     this.#file = file;
     this.#current = first;
+    this.replaced = new Promise((resolve) => {
+      this.#onReplaced = resolve;
+    });
   }
 
   /** The RFC 7638 thumbprint of the key that signs now. Read it and `privateKey` afresh for each signature. */
@@ -81,9 +60,7 @@ export class SigningKeys {
 
   /** 32 bytes that are the same on every replica, and stay the same when the signing key is rotated. */
   deriveKey(purpose: string): Buffer {
-    const { secret, storageSecret = secret } = this.#file;
-    const root = STORAGE_PURPOSES.includes(purpose) ? storageSecret : secret;
-    return Buffer.from(hkdfSync("sha256", root, "countersign", purpose, 32));
+    return deriveKey(this.#file.secret, purpose);
   }
 
   /** A key for a rotation, as Postgres will hold it. */
@@ -102,7 +79,10 @@ export class SigningKeys {
     this.#trusted = new Map(ours.map(({ kid, pair }) => [kid, pair]));
     this.#published = ours.filter((key) => key.isPublished).map((key) => key.pair.jwk);
     this.#current = ours.find((key) => key.hasBegun)?.pair ?? this.#current;
-    if (ours.length === 0) throw new Error("the signing key was replaced: restart with the new key file");
+    if (ours.length > 0) return;
+    const cause = new SetupError("The signing key was replaced: restart with the new key file.");
+    this.#onReplaced(cause);
+    throw cause;
   }
 }
 
@@ -127,23 +107,6 @@ export async function loadSigningKeys({ dataDir, database }: KeyPlaces): Promise
   const keys = new SigningKeys(database, file, first);
   await keys.refresh();
   return keys;
-}
-
-/**
- * Withdraws every key in favour of the one in `dataDir`. If that one is missing or has been used before,
- * a new one is made there: a withdrawn key never returns. Of the old file, only the storage secret stays.
- */
-export async function replaceSigningKey({ dataDir, database }: KeyPlaces): Promise<Replacement> {
-  const path = keyFilePath(dataDir);
-  let file = await readKeyFile(path);
-  if (!file || (await wasEverActive(database, (await publicHalf(file.privateKey)).kid))) {
-    file = newKeys(file?.storageSecret ?? file?.secret);
-    await overwriteKeyFile(path, file);
-  }
-  await checkIsPrivate(path);
-  const jwk = await publicHalf(file.privateKey);
-  const retiredKid = await activateInstead(database, jwk);
-  return { kid: jwk.kid, retiredKid, path, keepsStorageSecret: file.storageSecret !== undefined };
 }
 
 function wrongKey(path: string, fault: string, active: string | undefined): SetupError {

@@ -16,7 +16,7 @@ const FORMATS = {
 };
 
 type Told = NonNullable<Webhook["told"]>;
-type Target = Pick<Webhook, "version" | "sealed"> & { taskId: string };
+export type PushTarget = Pick<Webhook, "version" | "sealed"> & { taskId: string };
 
 /** Adds to a step the notifications that it gives rise to, so that they commit with it or not at all. */
 export function announce(step: TaskStep): TaskStep {
@@ -31,7 +31,7 @@ export function announce(step: TaskStep): TaskStep {
   const facts = factsOf(task);
   const deliveries = behind.map((webhook) => {
     const { registration: orderingKey, origin: destination, version, sealed } = webhook;
-    const target = JSON.stringify({ taskId: task.id, version, sealed } satisfies Target);
+    const target = JSON.stringify({ taskId: task.id, version, sealed } satisfies PushTarget);
     const bodies = newsFor(webhook, step, told).map((event) => encode(version, event));
     return enqueue({ channel: "push", orderingKey, destination, target, facts }, bodies);
   });
@@ -64,7 +64,7 @@ export function pushSender(
   open: (taskId: string, sealed: string) => PushConfig,
 ): Sender {
   return async (delivery, signal) => {
-    const { taskId, version, sealed }: Target = JSON.parse(delivery.target);
+    const { taskId, version, sealed }: PushTarget = JSON.parse(delivery.target);
     const { url, token, authentication } = open(taskId, sealed);
     const body = delivery.body ?? encode(version, { task: viewOf(await tasks.load(taskId)) });
     const headers: Record<string, string> = {

@@ -1,9 +1,8 @@
 import type { Landmark } from "../audit/log.ts";
 import { type Change, defineChange } from "../audit/step.ts";
 import { SetupError } from "../base/setup-error.ts";
-import { type Database, databaseUnavailable } from "../db/database.ts";
-
-export type Queries = Pick<Database, "query">;
+import { databaseUnavailable } from "../db/database.ts";
+import type { Queries } from "../db/transaction.ts";
 
 /** How the database stands to the place where a gateway last ran on it. */
 export interface Home {

@@ -1,12 +1,12 @@
-import type pg from "pg";
 import type { AuditLog, Landmark } from "../audit/log.ts";
 import type { Logger } from "../base/logger.ts";
 import { type Loop, startLoop } from "../base/loop.ts";
 import { SetupError } from "../base/setup-error.ts";
 import type { Config } from "../config.ts";
 import type { Database } from "../db/database.ts";
+import { type Queries, queriesOn } from "../db/transaction.ts";
 import { SealFolders } from "./folders.ts";
-import { type Home, type Queries, readHome, recordLoss, settleHome } from "./home.ts";
+import { type Home, readHome, recordLoss, settleHome } from "./home.ts";
 import { COPIED, refusalToRun, suspicionOf } from "./suspicion.ts";
 
 const POLL_MS = 1_000;
@@ -88,8 +88,4 @@ export class Sentinel {
     }
     throw this.#halted;
   }
-}
-
-function queriesOn(connection: pg.Client): Queries {
-  return { query: async (sql, values) => (await connection.query(sql, values)).rows };
 }

@@ -7,7 +7,8 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { createLogger } from "../../src/base/logger.ts";
 import { Database } from "../../src/db/database.ts";
 import { createKeyFile } from "../../src/keys/key-file.ts";
-import { loadSigningKeys, replaceSigningKey, type SigningKeys } from "../../src/keys/signing-keys.ts";
+import { loadSigningKeys, type SigningKeys } from "../../src/keys/signing-keys.ts";
+import { replaceKeyFile } from "../../src/recovery/replace-key.ts";
 import { createTestDatabase, type TestDatabase } from "../support/database.ts";
 
 const silent = createLogger("silent");
@@ -24,8 +25,7 @@ afterEach(async () => {
 
 const fileOf = (replica: string) => join(root, replica, "keys", "signing-key.json");
 const load = (replica: string) => loadSigningKeys({ dataDir: join(root, replica), database: db.database });
-const replace = (replica: string) =>
-  replaceSigningKey({ dataDir: join(root, replica), database: db.database });
+const replace = (replica: string) => replaceKeyFile(db, join(root, replica));
 
 const publishedBy = (keys: SigningKeys) => keys.jwks().keys.map((key) => key.kid);
 
@@ -85,8 +85,8 @@ test("a key file that is open to every user does not become the database's key",
 
 test("a lost key is replaced: its public half is kept on record, and trusted for nothing", async () => {
   const lost = await load("a");
-  const { kid, retiredKid, keepsStorageSecret } = await replace("b");
-  expect([retiredKid, keepsStorageSecret]).toEqual([lost.kid, false]);
+  const { kid, retiredKid } = await replace("b");
+  expect(retiredKid).toBe(lost.kid);
   expect((await load("b")).kid).toBe(kid);
   await expect(load("a")).rejects.toThrow(
     `holds the key ${lost.kid}, but this database's signing key is ${kid}`,
@@ -98,22 +98,24 @@ test("a lost key is replaced: its public half is kept on record, and trusted for
   expect(await db.database.query("select from signing_keys")).toHaveLength(2);
 });
 
-test("replacing a key that is still there keeps only the keys to stored data, and no retired key returns", async () => {
+test("replacing a key that is still there keeps no derived key, and a stale copy cannot replace the new one", async () => {
   const old = await load("a");
   await cp(join(root, "a"), join(root, "stale"), { recursive: true });
   await replace("a");
   const current = await load("a");
   expect(current.kid).not.toBe(old.kid);
-  for (const purpose of ["checkpoints of a log", "console sign-in"]) {
+  for (const purpose of ["checkpoints of a log", "console sign-in", "webhooks", "agent settings"]) {
     expect(current.deriveKey(purpose)).not.toEqual(old.deriveKey(purpose));
   }
-  expect(await replace("a")).toMatchObject({ keepsStorageSecret: true });
-  for (const keys of [current, await load("a")]) {
-    for (const purpose of ["webhooks", "agent settings"]) {
-      expect(keys.deriveKey(purpose)).toEqual(old.deriveKey(purpose));
-    }
-  }
-  expect([old.kid, current.kid]).not.toContain((await replace("stale")).kid);
+  await expect(replace("stale")).rejects.toThrow("has been replaced already");
+  expect((await load("a")).kid).toBe(current.kid);
+});
+
+test("replacements that race in one folder follow one another", async () => {
+  await load("a");
+  const all = await Promise.all([replace("a"), replace("a"), replace("a")]);
+  const retired = all.map(({ retiredKid }) => retiredKid);
+  expect(all.filter(({ kid }) => !retired.includes(kid))).toMatchObject([{ kid: (await load("a")).kid }]);
 });
 
 test("a file that the operator made is adopted as it is", async () => {

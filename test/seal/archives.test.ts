@@ -2,6 +2,7 @@ import { chmod, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { logFolder } from "../../src/audit/seal/checkpoint-folder.ts";
+import { replaceKeyFile } from "../../src/recovery/replace-key.ts";
 import { eventually } from "../support/scene.ts";
 import { createLog, verify } from "./fixtures.ts";
 
@@ -103,4 +104,15 @@ test("no archive is written from a log that was changed", async () => {
   await it.start();
   await eventually(() => expect(it.logText()).toContain("Event 400 was edited."));
   expect(await readdir(it.folderIn("archives"))).toEqual(NAMES.slice(0, 2));
+});
+
+test("archives still verify once the key that signed them is retired", async () => {
+  const it = await oldLog();
+  const sealer = await it.start();
+  await it.written("archives");
+  await sealer.stop();
+  await replaceKeyFile(it, it.dir);
+  expect(await verify(join(it.dir, "archives"), "--key", await it.saveKey())).toMatchObject({
+    events: 1_500,
+  });
 });

@@ -1,11 +1,10 @@
-import { readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SealedCase, verifyCase } from "../../src/audit/seal/bundle.ts";
 import { logFolder } from "../../src/audit/seal/checkpoint-folder.ts";
 import { leafHash, provesInclusion } from "../../src/audit/seal/merkle.ts";
 import { StoredTree } from "../../src/audit/seal/tiles.ts";
-import { replaceSigningKey } from "../../src/keys/signing-keys.ts";
 import { eventually } from "../support/scene.ts";
 import { createLog, referenceRoot } from "./fixtures.ts";
 
@@ -95,27 +94,13 @@ test("a database that is rolled back gets no second history, even after a restar
   expect(await it.sql("select size from audit_seal")).toEqual([{ size: "5" }]);
 }, 15_000);
 
-test("what an old key signed still verifies after the key file is lost and replaced", async () => {
-  const it = await createLog();
-  await it.write(5);
-  const early = await it.seal();
-  const oldKey = await it.saveKey();
-  await rm(join(it.dir, "keys"), { recursive: true });
-  await replaceSigningKey({ dataDir: it.dir, database: it.database });
-  await it.write(5);
-
-  expect(await it.seal()).toMatchObject({ origin: early.origin });
-  expect(await it.verify("--key", await it.saveKey(), "--since", await it.save(early.note))).toMatchObject({
-    ok: true,
-  });
-  expect(await it.verify("--key", oldKey)).toMatchObject({ code: 1, fault: { kind: "wrong_key" } });
-});
-
 test.each([
   "update audit_seal set origin = 'other', size = size + 1",
   "update audit_seal set size = 1",
   "update audit_tiles set hashes = substr(hashes, 33)",
   "delete from audit_keys",
+  "update audit_keys set key = 'other'",
+  "update audit_keys set retired_at_size = 2; update audit_keys set retired_at_size = null",
 ])("Postgres refuses to %s", async (sql) => {
   const it = await createLog();
   await it.write(2);

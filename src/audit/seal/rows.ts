@@ -8,7 +8,7 @@ import type { Tile } from "./tiles.ts";
 export interface LogState {
   origin: string;
   checkpoint: string;
-  /** Newest first. */
+  /** Newest first, as `parseListedKey` reads them. */
   keys: string[];
   /** The number of the newest event, as the writers have it. */
   head: number;
@@ -21,7 +21,8 @@ export interface LogState {
 
 export async function readLogState(database: Database): Promise<LogState> {
   const [state] = await database.query<LogState>(
-    `select origin, checkpoint, array(select key from audit_keys order by created_at desc) as keys,
+    `select origin, checkpoint,
+            array(select concat_ws(' retired at ', key, retired_at_size) from audit_keys order by created_at desc) as keys,
             (select seq from audit_head)::float8 as head,
             (select coalesce(max(seq), 0) from audit_events)::float8 as last,
             1000 * (extract(epoch from now()) - extract(epoch from sealed_at))::float8 as "sealedMsAgo",
@@ -44,10 +45,6 @@ export async function beginLog(database: Database, empty: Checkpoint): Promise<s
   return (await readLogState(database)).origin;
 }
 
-export async function addKey(database: Database, key: string): Promise<void> {
-  await database.query("insert into audit_keys (key) values ($1) on conflict do nothing", [key]);
-}
-
 /** Postgres does the hashing, so 32 bytes of each event reach the gateway. */
 export async function hashEvents(database: Database, after: number, through: number): Promise<Hash[]> {
   const [row] = await database.query<{ hashes: Buffer | null }>(
@@ -62,16 +59,19 @@ export async function hashEvents(database: Database, after: number, through: num
   return hashes;
 }
 
-/** Stores the next checkpoint with its tiles, unless another replica has moved on from `previous`. */
+/** Stores the next checkpoint with its tiles, unless another replica has moved on from `previous` or `key` is retired. */
 export async function advance(
   database: Database,
   previous: Checkpoint,
   next: Checkpoint,
+  key: string,
   tiles: readonly Tile[],
 ): Promise<boolean> {
   const written = await database.query(
     `with won as (
-       update audit_seal set size = $2, checkpoint = $3, sealed_at = now() where checkpoint = $1 returning 1
+       update audit_seal set size = $2, checkpoint = $3, sealed_at = now()
+        where checkpoint = $1 and not exists (select from audit_keys where key = $7 and retired_at_size is not null)
+       returning 1
      )
      insert into audit_tiles select tile.* from won, unnest($4::smallint[], $5::bigint[], $6::bytea[]) tile
          on conflict (level, index) do update set hashes = excluded.hashes
@@ -83,6 +83,7 @@ export async function advance(
       tiles.map((tile) => tile.level),
       tiles.map((tile) => tile.index),
       tiles.map((tile) => packHashes(tile.hashes)),
+      key,
     ],
   );
   return written.length > 0;

@@ -8,9 +8,10 @@ import type { SigningKeys } from "../../keys/signing-keys.ts";
 import { archiveNextDay } from "./archiver.ts";
 import { CheckpointFolder, logFolder } from "./checkpoint-folder.ts";
 import { Fault } from "./fault.ts";
+import { addKey, logSigner } from "./log-keys.ts";
 import { rootOf } from "./merkle.ts";
-import { type Checkpoint, Signer } from "./notes.ts";
-import { addKey, advance, beginLog, hashEvents, type LogState, readLogState } from "./rows.ts";
+import type { Checkpoint, Signer } from "./notes.ts";
+import { advance, beginLog, hashEvents, type LogState, readLogState } from "./rows.ts";
 import { type SealSettings, sealFolders } from "./settings.ts";
 import { StoredTree } from "./tiles.ts";
 import { Trust } from "./trust.ts";
@@ -51,13 +52,11 @@ export class Sealer {
 
   static async start(options: SealerOptions): Promise<Sealer> {
     const { database, keys, publicUrl, settings, dataDir } = options;
-    const signerOf = (origin: string): Signer =>
-      new Signer(origin, keys.deriveKey(`checkpoints of ${origin}`));
     const host = new URL(publicUrl).hostname.replaceAll("+", "").slice(0, 128);
-    const proposed = signerOf(`${host}/audit/${randomBytes(8).toString("hex")}`);
+    const proposed = logSigner(keys, `${host}/audit/${randomBytes(8).toString("hex")}`);
     const origin = await beginLog(database, proposed.signCheckpoint({ size: 0, root: rootOf([]) }));
-    const signer = signerOf(origin);
-    await addKey(database, signer.verifier.text);
+    const signer = logSigner(keys, origin);
+    await addKey(database, signer);
     const folder = new CheckpointFolder(logFolder(sealFolders(settings, dataDir).checkpoints, origin));
     return new Sealer(options, signer, folder, await folder.latest());
   }
@@ -134,6 +133,10 @@ export class Sealer {
   async #sealNext(): Promise<boolean> {
     const state = await readLogState(this.#database);
     const previous = await this.#adopt(state);
+    const key = this.signer.verifier.text;
+    if (!state.keys.includes(key)) {
+      throw new Fault("wrong_key", "This replica's checkpoint key is retired, or gone from the database.");
+    }
     // Whichever replica sealed last is the first to find that a second has passed, so one does all the work.
     const due = Math.abs(state.sealedMsAgo) >= SEAL_MS || previous.size < this.#wanted;
     if (state.head <= previous.size || !due) return false;
@@ -143,7 +146,7 @@ export class Sealer {
     const { head, tiles } = await new StoredTree(this.#database, previous).extendedBy(leaves);
     const next = this.signer.signCheckpoint(head);
     // The loser of a race shows its signature to nobody.
-    if (await advance(this.#database, previous, next, tiles)) this.#remember(next);
+    if (await advance(this.#database, previous, next, key, tiles)) this.#remember(next);
     this.#wanted = Math.max(this.#wanted, state.head);
     return (this.#current?.size ?? 0) < this.#wanted;
   }

@@ -104,7 +104,7 @@ function openArchive(line: string, { trust, since }: CheckOptions): { archive: A
   if (!header.success) throw notAnArchive();
   const { signature, ...signed } = header.data;
   const end = trust.openCheckpoint(signed.checkpoint);
-  trust.checkManifest(signed, signature);
+  trust.checkManifest(signed, signature, end);
   const { day, previous } = signed;
   const check = new EntryCheck(new Frontier(previous.size, previous.peaks), end, since);
   return { archive: { day, previous, end }, check };

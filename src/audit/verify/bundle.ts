@@ -21,7 +21,7 @@ export async function verifyBundle(
 ): Promise<Verified> {
   const { signature, ...cover } = await readCover(file);
   const checkpoint = trust.openCheckpoint(cover.checkpoint, "The bundle's checkpoint");
-  trust.checkManifest(cover, signature);
+  trust.checkManifest(cover, signature, checkpoint);
   for (const earlier of since) checkSince(earlier, checkpoint, cover.consistency);
 
   const { seqs, erased, withheld, withheldDigest, leaves } = cover.manifest;

@@ -3,7 +3,8 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { SetupError } from "../../base/setup-error.ts";
-import { parseCheckpoint, Verifier } from "../seal/notes.ts";
+import { parseCheckpoint } from "../seal/notes.ts";
+import { parseListedKey } from "../seal/trust.ts";
 import { ARCHIVE_FORMAT, ARCHIVE_NAME, verifyArchives } from "./archive.ts";
 import { verifyBundle } from "./bundle.ts";
 import { type CheckOptions, objectIn, type Verified } from "./verdict.ts";
@@ -25,7 +26,7 @@ export async function verifyPath(path: string, options: CheckOptions): Promise<V
 
 export async function readKeys(file: string): Promise<string[]> {
   const lines = (await openingOf(file)).split("\n").map((line) => line.trim());
-  const wrong = lines.findIndex((line) => line && !Verifier.parse(line));
+  const wrong = lines.findIndex((line) => line && !parseListedKey(line));
   // The line is not quoted: the file may be a private key, named by mistake.
   if (wrong >= 0 || !lines.some(Boolean)) {
     const place = `${file}:${Math.max(wrong, 0) + 1}`;

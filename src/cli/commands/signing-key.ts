@@ -5,11 +5,6 @@ import { printData } from "../terminal.ts";
 /** Replicas look for a new key once a second. */
 const LEAST_NOTICE_MS = 5_000;
 
-const STILL_EXPOSED = [
-  "With the database or a backup, the old file still decrypts callers' webhooks and the settings of agents added through the API.",
-  "To end that, delete the key file, run this again, and give those agents new secrets with `countersign agents update`.",
-];
-
 export function addSigningKey(program: Command): void {
   const signingKey = program
     .command("signing-key")
@@ -24,20 +19,22 @@ export function addSigningKey(program: Command): void {
 }
 
 async function replace(options: HostOptions): Promise<void> {
-  const { replaceSigningKey } = await import("../../keys/signing-keys.ts");
-  await withStorage(options, async ({ database, log }, { dataDir }) => {
-    const replaced = await replaceSigningKey({ dataDir, database });
-    const { kid, retiredKid, path, keepsStorageSecret } = replaced;
-    await log.commit({
-      events: [{ type: "signing_key.replaced", actor: "operator", detail: { kid, retiredKid } }],
-    });
-    printData(options, replaced, () => [
-      ...(retiredKid ? [`Retired the key ${retiredKid}.`] : []),
+  const { replaceKeyFile } = await import("../../recovery/replace-key.ts");
+  await withStorage(options, async (storage, { dataDir }) => {
+    const replaced = await replaceKeyFile(storage, dataDir);
+    const { kid, retiredKid, retiredAtSize, reencrypted, unreadable, path } = replaced;
+    const lines = [
+      retiredKid && `Retired the key ${retiredKid}.`,
       `The signing key is now ${kid}.`,
       `Give ${path} to every replica, then start them.`,
-      "Then give auditors the first line of `countersign audit key`: the old file can still sign checkpoints under the old key.",
-      ...(keepsStorageSecret ? STILL_EXPOSED : []),
-    ]);
+      retiredAtSize !== undefined &&
+        `Give auditors what \`countersign audit key\` prints now: it retires the old checkpoint key at ${retiredAtSize} events.`,
+      reencrypted > 0 &&
+        `Stored secrets encrypted anew: ${reencrypted}. The old file still decrypts earlier backups, so change any secret that may have been read.`,
+      unreadable > 0 &&
+        `Stored secrets that only the old file decrypts: ${unreadable}. Such webhooks are lost; give such agents their settings again with \`countersign agents update\`.`,
+    ];
+    printData(options, replaced, () => lines.filter((line) => typeof line === "string"));
   });
 }
 
