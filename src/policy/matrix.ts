@@ -165,3 +165,9 @@ function checkEntry(entry: Entry, lineOf: LineOf, faults: Faults): void {
       faults.add(line, cause);
   }
 }
+
+export function subjectsIn(entry: Entry): string[] {
+  const { owner, approvers = [], escalate } = entry;
+  const inStages = stagesOf(entry).flatMap((stage) => stage.approvers);
+  return [...new Set([owner, ...approvers, ...inStages, ...(escalate?.to ?? [])])];
+}

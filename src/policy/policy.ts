@@ -4,14 +4,15 @@ import { Access, NO_RULE } from "./access.ts";
 import { Approvers } from "./approvers.ts";
 import { Casbin } from "./casbin.ts";
 import { checkOutput, contractOf } from "./contract.ts";
+import { findFaults } from "./faults.ts";
 import { judge } from "./judge.ts";
-import { parseMatrix } from "./matrix.ts";
+import { parseMatrix, subjectsIn } from "./matrix.ts";
 import { metersOf } from "./meters.ts";
 import { parseRules } from "./rules.ts";
 import { Skills } from "./skills.ts";
 import type { PolicySource } from "./source.ts";
 import type { Policy } from "./verdict.ts";
-import { findFaults, findWarnings, subjectsIn } from "./warnings.ts";
+import { findWarnings } from "./warnings.ts";
 
 /** Throws one `SetupError` for the faults of all three files. The version is a digest of their text. */
 export async function compilePolicy(source: PolicySource): Promise<Policy> {

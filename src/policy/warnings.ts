@@ -1,87 +1,24 @@
 import type { AgentFacts } from "../agents/agent.ts";
-import { splitObject } from "../base/names.ts";
-import { nearest } from "../base/nearest.ts";
 import { highestRisk, needsApproval, type Risk } from "../base/risk.ts";
-import type { Access } from "./access.ts";
 import type { Approvers } from "./approvers.ts";
-import { fieldFaults, secretFaults } from "./fields.ts";
-import { demandsOf, type Entry, stagesOf } from "./matrix.ts";
+import { demandsOf, subjectsIn } from "./matrix.ts";
+import {
+  findingsOn,
+  hint,
+  issuerFault,
+  type Known,
+  skillUses,
+  type Use,
+  unknownSkills,
+} from "./name-uses.ts";
 import { isRole } from "./roles.ts";
-import type { Rule } from "./rules.ts";
-import type { GovernedSkill, Skills } from "./skills.ts";
-import { slipFor } from "./slip.ts";
-import { MATRIX_FILE, POLICY_FILE } from "./source.ts";
-import type { Names, Seat } from "./verdict.ts";
-
-interface Known {
-  access: Access;
-  skills: Skills;
-  agents: readonly AgentFacts[];
-}
+import type { GovernedSkill } from "./skills.ts";
+import { POLICY_FILE } from "./source.ts";
+import type { Seat } from "./verdict.ts";
 
 interface Setting extends Known {
   approvers: Approvers;
   issuers: readonly string[] | undefined;
-}
-
-/** A name, and the `file:line` that uses it. */
-type Use = [name: string, where: string];
-
-/** A control that names the wrong issuer, agent, skill or field controls nothing. An allow that does so is harmless. */
-export function findFaults(known: Known, names: Names): string[] {
-  const { access, skills, agents } = known;
-  const carded = new Set(agents.map(({ name }) => name));
-  const denies = access.rules.filter(({ effect }) => effect === "deny");
-  const controls = skillUses(denies, skills);
-  const uses = controls.filter(([pattern]) => carded.has(splitObject(pattern).agent));
-  const fields = agents
-    .flatMap((agent) => [...skills.of(agent).values()])
-    .flatMap(({ entry, input, output }) => [
-      ...fieldFaults(entry.fields, input),
-      ...secretFaults(entry.secrets, [input, output]),
-    ])
-    .map(({ line, cause }) => `${MATRIX_FILE}:${line}: ${cause}`);
-  return [
-    ...(names.issuers ? unknownIssuers(access, denies, names.issuers) : []),
-    ...(names.agents ? misspeltAgents(known, controls, names.agents) : []),
-    ...unknownSkills(known, uses),
-    ...new Set(fields),
-  ];
-}
-
-/** A deny also misses those whom a `g` line was meant to give its role. */
-function unknownIssuers({ roles }: Access, denies: readonly Rule[], issuers: readonly string[]): string[] {
-  const subjects = new Set(denies.map(({ subject }) => subject));
-  const uses = [
-    ...denies.map(({ subject, line }): Use => [subject, `${POLICY_FILE}:${line}`]),
-    ...roles.leadingTo([...subjects]).map(({ member, line }): Use => [member, `${POLICY_FILE}:${line}`]),
-  ];
-  return warnOf(uses, (subject) => (isRole(subject) ? undefined : issuerFault(subject, issuers)));
-}
-
-function issuerFault(subject: string, issuers: readonly string[]): string | undefined {
-  const prefixes = ["local", "role", ...issuers];
-  const [prefix = ""] = subject.split(":");
-  return prefixes.includes(prefix) ? undefined : `no issuer is called "${prefix}"${hint(prefix, prefixes)}`;
-}
-
-/** A control may wait for an agent that is added later, so only a name that looks like a slip is refused. */
-function misspeltAgents(
-  { access, agents }: Known,
-  controls: readonly Use[],
-  all: readonly string[],
-): string[] {
-  const allows = access.rules.filter(({ effect }) => effect === "allow");
-  const intended = new Set([...all, ...allows.map(({ pattern }) => splitObject(pattern).agent)]);
-  const trusted = agents.map(({ name }) => name);
-  return warnOf(controls, (pattern) => {
-    const { agent } = splitObject(pattern);
-    const meant = pattern === "*" || intended.has(agent) ? undefined : slipFor(agent, trusted);
-    return (
-      meant &&
-      `no known agent is called "${agent}"; did you mean "${meant}"? If it is yet to be added, name it in an allow too`
-    );
-  });
 }
 
 /** These cannot stop start-up: an agent may be added later, and a role may be empty on purpose. */
@@ -101,32 +38,6 @@ export function findWarnings(setting: Setting): string[] {
   ];
 }
 
-function skillUses(rules: readonly Rule[], skills: Skills): Use[] {
-  return [
-    ...rules.map(({ pattern, line }): Use => [pattern, `${POLICY_FILE}:${line}`]),
-    ...[...skills.matrix.entries].map(([object, { rule }]): Use => [object, rule]),
-  ];
-}
-
-function unknownSkills({ skills, agents }: Known, uses: readonly Use[]): string[] {
-  const byName = new Map(agents.map((agent) => [agent.name, agent]));
-  return warnOf(uses, (pattern) => {
-    if (pattern === "*") return undefined;
-    const { agent: name, skill } = splitObject(pattern);
-    const agent = byName.get(name);
-    if (!agent) return `no known agent is called "${name}"${hint(name, byName.keys())}`;
-    const offered = skills.of(agent);
-    if (skill === "*" || offered.has(skill)) return undefined;
-    return `${name} has no skill "${skill}"${hint(skill, offered.keys())}`;
-  });
-}
-
-export function subjectsIn(entry: Entry): string[] {
-  const { owner, approvers = [], escalate } = entry;
-  const inStages = stagesOf(entry).flatMap((stage) => stage.approvers);
-  return [...new Set([owner, ...approvers, ...inStages, ...(escalate?.to ?? [])])];
-}
-
 function unheldSubjects({ access, skills, issuers }: Setting): string[] {
   const { memberships } = access.roles;
   const { defaults, entries } = skills.matrix;
@@ -142,7 +53,7 @@ function unheldSubjects({ access, skills, issuers }: Setting): string[] {
         .map((subject): Use => [subject, entry.rule]),
     ),
   ];
-  return warnOf(uses, (subject) => {
+  return findingsOn(uses, (subject) => {
     if (filled.has(subject)) return undefined;
     if (isRole(subject)) return `no "g" line gives anyone ${subject}${hint(subject, filled)}`;
     return issuers && issuerFault(subject, issuers);
@@ -197,14 +108,4 @@ function idleControls({ enforcesSkill }: AgentFacts, { entry, ceiling }: Governe
       callersChoose &&
       `its limits can be dodged, because ${callersChoose}, or add a limit per caller`,
   ].filter((warning) => typeof warning === "string");
-}
-
-function warnOf(uses: readonly Use[], warningFor: (name: string) => string | undefined): string[] {
-  const warnings = new Map([...new Set(uses.map(([name]) => name))].map((name) => [name, warningFor(name)]));
-  return uses.flatMap(([name, where]) => (warnings.get(name) ? `${where}: ${warnings.get(name)}` : []));
-}
-
-function hint(word: string, known: Iterable<string>): string {
-  const name = nearest(word, known);
-  return name === undefined ? "" : `; did you mean "${name}"?`;
 }
