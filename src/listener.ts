@@ -3,8 +3,8 @@ import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { createSecureContext } from "node:tls";
 import { noteConnection } from "./a2a/inbound/line.ts";
+import { checkPem } from "./base/pem.ts";
 import { SetupError } from "./base/setup-error.ts";
 import type { Config } from "./config.ts";
 
@@ -81,11 +81,9 @@ export function reachableHost(host: string): string {
 export async function readTls(files: { cert: string; key: string }): Promise<{ cert: string; key: string }> {
   try {
     const pem = { cert: await readFile(files.cert, "utf8"), key: await readFile(files.key, "utf8") };
-    createSecureContext(pem);
+    checkPem(pem);
     return pem;
   } catch (error) {
-    throw new SetupError(
-      `tls: expected a PEM certificate and its unencrypted key (${(error as Error).message}).`,
-    );
+    throw new SetupError(`tls: ${(error as Error).message}.`);
   }
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Substitution } from "../approvals/substitutes.ts";
+import { LOCAL, RESERVED_PREFIXES } from "../identity/names.ts";
 import { isAdmin } from "../policy/versions/change.ts";
 import { substitution as answer } from "./answers/approvals.ts";
 import { page } from "./answers/common.ts";
@@ -10,13 +11,15 @@ import { type Route, route } from "./route.ts";
 
 export type SubstitutionView = z.output<typeof answer>;
 
+const NO_ISSUERS = RESERVED_PREFIXES.filter((prefix) => prefix !== LOCAL);
+
 const time = z.iso.datetime({
   offset: true,
   error: "expected a time with its zone, such as 2027-03-01T09:00:00Z",
 });
 const body = z.strictObject({
   substitute: plainText.regex(
-    /^(?!(?:email|role|group|agent):)[\w.-]+:(?!group:)\S/,
+    new RegExp(`^(?!(?:${NO_ISSUERS.join("|")}):)[\\w.-]+:(?!group:)\\S`),
     "expected a person's id, such as corp:alice",
   ),
   from: time.optional(),
