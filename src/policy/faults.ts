@@ -1,14 +1,22 @@
 import { splitObject } from "../base/names.ts";
 import type { Access } from "./access.ts";
 import { fieldFaults, secretFaults } from "./fields.ts";
-import { findingsOn, issuerFault, type Known, skillUses, type Use, unknownSkills } from "./name-uses.ts";
+import {
+  findingsOn,
+  issuerFault,
+  type Known,
+  roleFault,
+  skillUses,
+  type Use,
+  unknownSkills,
+} from "./name-uses.ts";
 import { isRole } from "./roles.ts";
 import type { Rule } from "./rules.ts";
 import { slipFor } from "./slip.ts";
 import { MATRIX_FILE, POLICY_FILE } from "./source.ts";
 import type { Names } from "./verdict.ts";
 
-/** A control that names the wrong issuer, agent, skill or field controls nothing. An allow that does so is harmless. */
+/** A control that names the wrong issuer, role, agent, skill or field controls nothing. An allow that does so is harmless. */
 export function findFaults(known: Known, names: Names): string[] {
   const { access, skills, agents } = known;
   const carded = new Set(agents.map(({ name }) => name));
@@ -23,7 +31,7 @@ export function findFaults(known: Known, names: Names): string[] {
     ])
     .map(({ line, cause }) => `${MATRIX_FILE}:${line}: ${cause}`);
   return [
-    ...(names.issuers ? unknownIssuers(access, denies, names.issuers) : []),
+    ...findingsOn(deniedSubjects(access, denies), (subject) => matchesNobody(access, subject, names)),
     ...(names.agents ? misspeltAgents(known, controls, names.agents) : []),
     ...unknownSkills(known, uses),
     ...new Set(fields),
@@ -31,13 +39,22 @@ export function findFaults(known: Known, names: Names): string[] {
 }
 
 /** A deny also misses those whom a `g` line was meant to give its role. */
-function unknownIssuers({ roles }: Access, denies: readonly Rule[], issuers: readonly string[]): string[] {
+function deniedSubjects({ roles }: Access, denies: readonly Rule[]): Use[] {
   const subjects = new Set(denies.map(({ subject }) => subject));
-  const uses = [
+  return [
     ...denies.map(({ subject, line }): Use => [subject, `${POLICY_FILE}:${line}`]),
     ...roles.leadingTo([...subjects]).map(({ member, line }): Use => [member, `${POLICY_FILE}:${line}`]),
   ];
-  return findingsOn(uses, (subject) => (isRole(subject) ? undefined : issuerFault(subject, issuers)));
+}
+
+/** Only a `g` line gives a role, so the file alone tells that one is empty. A group may be empty unseen. */
+function matchesNobody({ roles }: Access, subject: string, { issuers }: Names): string | undefined {
+  if (!isRole(subject)) return issuers && issuerFault(subject, issuers);
+  const fault = roleFault(subject, roles);
+  return (
+    fault &&
+    `a deny would miss: ${fault}${fault.endsWith("?") ? "" : "."} If it is empty on purpose, give it to an empty group: g, local:group:nobody, ${subject}`
+  );
 }
 
 /** A control may wait for an agent that is added later, so only a name that looks like a slip is refused. */

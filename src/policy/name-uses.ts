@@ -2,6 +2,7 @@ import type { AgentFacts } from "../agents/agent.ts";
 import { splitObject } from "../base/names.ts";
 import { nearest } from "../base/nearest.ts";
 import type { Access } from "./access.ts";
+import type { Roles } from "./roles.ts";
 import type { Rule } from "./rules.ts";
 import type { Skills } from "./skills.ts";
 import { POLICY_FILE } from "./source.ts";
@@ -37,6 +38,10 @@ export function unknownSkills({ skills, agents }: Known, uses: readonly Use[]): 
   });
 }
 
+export function roleFault(role: string, { given }: Roles): string | undefined {
+  return given.has(role) ? undefined : `no "g" line gives anyone ${role}${hint(role, given)}`;
+}
+
 export function issuerFault(subject: string, issuers: readonly string[]): string | undefined {
   const prefixes = ["local", "role", ...issuers];
   const [prefix = ""] = subject.split(":");
@@ -48,7 +53,7 @@ export function findingsOn(uses: readonly Use[], findingFor: (name: string) => s
   return uses.flatMap(([name, where]) => (findings.get(name) ? `${where}: ${findings.get(name)}` : []));
 }
 
-export function hint(word: string, known: Iterable<string>): string {
+function hint(word: string, known: Iterable<string>): string {
   const name = nearest(word, known);
   return name === undefined ? "" : `; did you mean "${name}"?`;
 }

@@ -17,11 +17,14 @@ export function isRole(subject: string): boolean {
 /** The `g` lines of policy.csv, as a graph. */
 export class Roles {
   readonly memberships: readonly Membership[];
+  /** What the lines give to someone. */
+  readonly given: ReadonlySet<string>;
   readonly #rolesOf = new Map<string, string[]>();
   readonly #membersOf = new Map<string, string[]>();
 
   constructor(memberships: readonly Membership[]) {
     this.memberships = memberships;
+    this.given = new Set(memberships.map(({ role }) => role));
     for (const { member, role } of memberships) {
       append(this.#rolesOf, member, role);
       append(this.#membersOf, role, member);

@@ -4,9 +4,9 @@ import type { Approvers } from "./approvers.ts";
 import { demandsOf, subjectsIn } from "./matrix.ts";
 import {
   findingsOn,
-  hint,
   issuerFault,
   type Known,
+  roleFault,
   skillUses,
   type Use,
   unknownSkills,
@@ -21,7 +21,7 @@ interface Setting extends Known {
   issuers: readonly string[] | undefined;
 }
 
-/** These cannot stop start-up: an agent may be added later, and a role may be empty on purpose. */
+/** These cannot stop start-up: an agent may be added later, and a role that is only allowed things may be empty. */
 export function findWarnings(setting: Setting): string[] {
   const { access, skills, agents } = setting;
   const ofSkills = agents.flatMap((agent) =>
@@ -39,9 +39,8 @@ export function findWarnings(setting: Setting): string[] {
 }
 
 function unheldSubjects({ access, skills, issuers }: Setting): string[] {
-  const { memberships } = access.roles;
+  const { memberships, given } = access.roles;
   const { defaults, entries } = skills.matrix;
-  const filled = new Set(memberships.map(({ role }) => role));
   const inherited = new Set(subjectsIn(defaults));
   const uses = [
     ...access.rules.map(({ subject, line }): Use => [subject, `${POLICY_FILE}:${line}`]),
@@ -54,8 +53,8 @@ function unheldSubjects({ access, skills, issuers }: Setting): string[] {
     ),
   ];
   return findingsOn(uses, (subject) => {
-    if (filled.has(subject)) return undefined;
-    if (isRole(subject)) return `no "g" line gives anyone ${subject}${hint(subject, filled)}`;
+    if (given.has(subject)) return undefined;
+    if (isRole(subject)) return roleFault(subject, access.roles);
     return issuers && issuerFault(subject, issuers);
   });
 }

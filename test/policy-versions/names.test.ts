@@ -17,6 +17,9 @@ test.each([
     "g, copr:eve, role:intern\ng, role:intern, role:barred\np, role:barred, *, call, L0, deny",
     'policy.csv:11: no issuer is called "copr"',
   ],
+  ["p, role:suport, *, call, L0, deny", 'gives anyone role:suport; did you mean "role:support"?'],
+  ["g, corp:eve, role:bared\np, role:barred, *, call, L0, deny", "policy.csv:12: a deny would miss"],
+  ["g, role:suport, role:barred\np, role:barred, *, call, L0, deny", "policy.csv:11: a deny would miss"],
   ["p, corp:eve, ordres/*, call, L0, deny", 'policy.csv:11: no known agent is called "ordres"'],
 ])("%j neither starts nor applies", async (rules, fault) => {
   await expect(start(rules)).rejects.toThrow(fault);
@@ -39,6 +42,15 @@ p, corp:eve, billing/*, call, L0, deny
 p, corp:eve, orders2/*, call, L2, deny
 p, corp:eve, orders2/*, call, L1, allow`);
   for (const name of ["copr", "billing", "orders2"]) expect(scene.logs.join()).toContain(`called \\"${name}`);
+});
+
+test("a denied role may be kept empty as its fault says, and an allowed one only warns", async () => {
+  const rules = "p, role:barred, *, call, L0, deny\np, role:later, *, call, L0, allow\n";
+  const fault = await start(rules).catch((error) => error);
+  const gateway = await start(rules + fault.message.split("empty group: ")[1]);
+  expect((await gateway.act("ada", "/v1/policy/check")).body.warnings).toEqual([
+    expect.stringContaining("gives anyone role:later"),
+  ]);
 });
 
 test("an agent that has gone does not stop the next start", async () => {

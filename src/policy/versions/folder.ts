@@ -43,14 +43,19 @@ export async function openFolder(dir: string): Promise<Folder> {
   const policy = await compilePolicy(source);
   const path = join(dir, AGENTS_FILE);
   if (!existsSync(path)) {
+    refuseFaults(policy, []);
     const assumption = `There is no ${AGENTS_FILE}, so each agent is taken to have just the skills that the policy names, and not to enforce them.`;
     return { policy, agents: agentsNamedIn(source), assumption };
   }
   const { value } = parseYaml(AGENTS_FILE, await readText(path), agentsFile);
   const agents = Object.entries(value).map(([name, facts]) => ({ name, ...facts }));
+  refuseFaults(policy, agents);
+  return { policy, agents };
+}
+
+function refuseFaults(policy: Policy, agents: readonly AgentFacts[]): void {
   const faults = policy.faults(agents);
   if (faults.length > 0) throw new SetupError(faults.join("\n"));
-  return { policy, agents };
 }
 
 function agentsNamedIn(source: PolicySource): AgentFacts[] {
