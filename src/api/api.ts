@@ -1,6 +1,7 @@
 import express, { type Express } from "express";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
+import { sharedRead } from "../base/shared-read.ts";
 import { agentRoutes } from "./agents.ts";
 import { me } from "./answers/identity.ts";
 import { approvalHistoryRoute } from "./approval-history.ts";
@@ -63,6 +64,8 @@ export function createApi(parts: ApiParts): Express {
 }
 
 function probes({ database, stopping }: ApiParts): Route[] {
+  // Anyone may ask, so however many do, they take one of the pool's connections between them.
+  const ping = sharedRead(async () => void (await database.query("select 1")));
   const terms = { security: [], answer: z.object({ status: z.string() }) };
   return [
     route(
@@ -75,7 +78,7 @@ function probes({ database, stopping }: ApiParts): Route[] {
       { id: "checkReadiness", summary: "Tell whether this replica can take calls", ...terms },
       async () => {
         if (stopping.aborted) throw new Refusal("unavailable", "This replica is stopping.");
-        await database.query("select 1");
+        await ping();
         return { status: "ready" };
       },
     ),

@@ -1,7 +1,8 @@
-import { createHmac, randomBytes } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { seal, unseal } from "../base/encryption.ts";
 import { sha256Hex } from "../base/json.ts";
 import type { Database } from "../db/database.ts";
+import { mayBeLive, newSecret } from "./session-secret.ts";
 
 /** What a session stands for: the very token that its person would send to the API. */
 export interface Tokens {
@@ -16,13 +17,15 @@ const RENEWAL_MS = 15_000;
 /** Tokens, each kept under a secret that this store hands out and then forgets. */
 export class SessionStore {
   readonly #database: Database;
+  readonly #macKey: Buffer;
 
-  constructor(database: Database) {
+  constructor(database: Database, macKey: Buffer) {
     this.#database = database;
+    this.#macKey = macKey;
   }
 
   async create(kind: Kind, tokens: Tokens, lifetimeMs: number): Promise<string> {
-    const secret = randomBytes(32).toString("base64url");
+    const secret = newSecret(this.#macKey, lifetimeMs);
     await this.#database.query(
       `with pruned as (delete from console_sessions where expires_at <= now())
        insert into console_sessions (id, kind, sealed, expires_at)
@@ -59,6 +62,8 @@ export class SessionStore {
   }
 
   async #open(sql: string, secret: string, value: unknown): Promise<Tokens | undefined> {
+    // Strangers can send any cookie or ticket, and must not take the connections that approvers need.
+    if (!mayBeLive(this.#macKey, secret)) return undefined;
     const [row] = await this.#database.query<{ sealed: string }>(sql, [sha256Hex(secret), value]);
     return row && JSON.parse(unseal(keyOf(secret), "tokens", row.sealed));
   }

@@ -23,9 +23,9 @@ export class Sessions {
   readonly #cookie: Cookie;
 
   constructor(parts: ApiParts) {
-    const { database, publicUrl, config } = parts;
+    const { database, keys, publicUrl, config } = parts;
     const { oidc } = config.console;
-    this.store = new SessionStore(database);
+    this.store = new SessionStore(database, keys.deriveKey("console sessions"));
     this.oidc = oidc && new OidcClient(oidc, config.issuers, `${publicUrl}/console/auth/callback`);
     this.#parts = parts;
     this.#cookie = sessionCookie(publicUrl);
