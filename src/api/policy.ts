@@ -39,7 +39,7 @@ const name = z
   .regex(/^(active|(sha256:)?[0-9a-f]{6,64})$/, "expected active, or at least 6 digits of a version");
 const files = z
   .strictObject({ policy: z.string(), matrix: z.string(), model: z.string().optional() })
-  .meta({ id: "PolicyFiles" });
+  .meta({ id: "PolicyFiles", description: "Only an admin may send files." });
 const candidate = z.strictObject({ version: name.optional(), files: files.optional() });
 const change = z.strictObject({
   reason,
@@ -59,8 +59,8 @@ function readingRoutes(parts: ApiParts): Route[] {
     readSource(database, await resolveVersion(database, name));
   async function policyOf(who: Principal, named: Candidate): Promise<Policy> {
     const active = parts.policy.current;
-    // A matcher's patterns run on a backtracking engine, so one can stall the replica. Reading gives no right to that.
-    if (named.files && (await hasNewModel(parts, named.files))) demand(active, who, ADMIN);
+    // A condition, a matcher or a long list of roles can stall the replica. Reading gives no right to that.
+    if (named.files) demand(active, who, ADMIN);
     return named.files || named.version ? (await versionOf(parts, named)).policy : active;
   }
   const shown = (who: Principal, listing: VersionListing): VersionListing => ({
@@ -161,7 +161,8 @@ function readingRoutes(parts: ApiParts): Route[] {
       {
         id: "testPolicy",
         summary: "Run a policy's test cases",
-        needs,
+        // A megabyte of cases takes seconds to read and judge.
+        needs: ADMIN,
         body: candidate.extend({ tests: z.string() }),
         answer: answers.testResults,
       },
@@ -288,16 +289,6 @@ function versionOf({ database }: ApiParts, { version, files }: Candidate): Promi
     const source = await sourceOf(files);
     return { policy: await compilePolicy(source), source };
   });
-}
-
-/** Whether its model is neither the stock one nor the active policy's. */
-async function hasNewModel({ database, policy }: ApiParts, given: z.infer<typeof files>): Promise<boolean> {
-  const [{ model }, ...known] = await Promise.all([
-    sourceOf(given),
-    sourceOf({ ...given, model: undefined }),
-    readSource(database, policy.current.version),
-  ]);
-  return known.every((source) => source.model !== model);
 }
 
 function refusingFaults<T>(read: () => Promise<T>): Promise<T> {

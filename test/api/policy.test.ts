@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { filesWith } from "../policy-versions/support.ts";
 import { createScene, type Scene } from "../support/scene.ts";
@@ -9,23 +8,31 @@ beforeAll(async () => {
 });
 afterAll(() => scene.close());
 
-test("only an admin can have the gateway run a matcher that is new to it", async () => {
+const question = { caller: { id: "local:bot" }, call: "orders/note" };
+
+test("only an admin can have the gateway run files or tests, and an auditor can ask about what is stored", async () => {
   const gateway = await scene.start();
-  const stock = readFileSync("policies/model.conf", "utf8");
-  const own = { ...filesWith(), model: stock.replace(/^m = /m, 'm = r.sub != "nobody" && ') };
-  const check = (who: any, files: object) => gateway.act(who, "/v1/policy/check", { files });
-
-  const bodies = {
-    check: {},
-    test: { tests: "" },
-    explain: { caller: { id: "local:bot" }, call: "orders/note" },
-  };
-  for (const [route, body] of Object.entries(bodies)) {
-    await gateway.act("cora", `/v1/policy/${route}`, { ...body, files: own }).expect(403);
+  const tests = JSON.stringify({ cases: [{ ...question, expect: "deny" }] });
+  const files = filesWith();
+  for (const [route, body] of Object.entries({
+    check: { files },
+    explain: { ...question, files },
+    test: { tests },
+  })) {
+    await gateway.act("cora", `/v1/policy/${route}`, body).expect(403);
+    expect((await scene.events()).at(-1)).toMatchObject({ type: "access.refused", actor: "local:cora" });
+    await gateway.act("ada", `/v1/policy/${route}`, body).expect(200);
   }
-  expect((await scene.events()).at(-1)).toMatchObject({ type: "access.refused", actor: "local:cora" });
-  await check("ada", own).expect(200);
+  await gateway.act("cora", "/v1/policy/check").expect(200);
+  await gateway.act("cora", "/v1/policy/explain", { ...question, version: "active" }).expect(200);
+});
 
-  await gateway.act("ada", "/v1/policy/apply", { files: own, reason: "A matcher of our own" }).expect(200);
-  for (const files of [own, filesWith(), { ...own, model: stock }]) await check("cora", files).expect(200);
+test("a caller in a question has no more groups than a real one can", async () => {
+  const gateway = await scene.start();
+  const explain = (count: number) => {
+    const caller = { id: "local:bot", groups: Array(count).fill("local:group:a") };
+    return gateway.act("cora", "/v1/policy/explain", { ...question, caller });
+  };
+  await explain(1_000).expect(200);
+  expect((await explain(5_000).expect(400)).body.field).toBe("caller.groups");
 });

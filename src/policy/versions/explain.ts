@@ -3,17 +3,24 @@ import type { AgentFacts } from "../../agents/agent.ts";
 import { splitObject } from "../../base/names.ts";
 import { suggest } from "../../base/nearest.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { MOST_GROUPS } from "../../identity/names.ts";
 import type { Principal } from "../../identity/principal.ts";
 import { subject } from "../matrix-file.ts";
 import type { JudgedCall, Policy } from "../verdict.ts";
 import { approvalsOf, rulingOn } from "./outcome.ts";
 import type { Explanation } from "./shapes.ts";
 
+/** Every item is checked before the length is, and half a million bad ones would stall the replica. */
+const groups = z.preprocess(
+  (value) => (Array.isArray(value) ? value.slice(0, MOST_GROUPS + 1) : value),
+  z.array(subject).max(MOST_GROUPS),
+);
+
 const someone = z.preprocess(
   (value) => (typeof value === "string" ? { id: value } : value),
   z.strictObject({
     id: subject,
-    groups: z.array(subject).default([]),
+    groups: groups.default([]),
     kind: z.enum(["person", "service"]).default("service"),
   }),
 );
