@@ -156,9 +156,9 @@ test("a cookie or a ticket that is made up, altered or expired costs no query", 
     await post("links/preview", { ticket: secret }).expect(404);
   }
   const clock = vi.spyOn(Date, "now").mockReturnValue(Number(lapsesAt));
-  await me(real)
-    .expect(401)
-    .finally(() => clock.mockRestore());
+  onTestFinished(() => clock.mockRestore());
+  await me(real).expect(401);
+  clock.mockRestore();
   expect(queries).toEqual([]);
 
   await me(real).expect(200);

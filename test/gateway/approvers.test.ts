@@ -112,12 +112,10 @@ test("a token that claims someone's address gets none of their rights", async ({
     (await gateway.get(who, path)).status,
     (await gateway.act(who, `${path}/comments`, { text: "Urgent" })).status,
   ];
-  const named = await gateway.act("fay", "/v1/substitutes", {
-    substitute: "email:ann@example.com",
-    until: inDays(1),
-  });
-
-  expect.soft(named.body).toMatchObject({ status: 400, code: "invalid_params" });
+  for (const substitute of ["email:ann@example.com", "system:erp"]) {
+    const named = await gateway.act("fay", "/v1/substitutes", { substitute, until: inDays(1) });
+    expect.soft(named.body).toMatchObject({ status: 400, code: "invalid_params" });
+  }
   expect(await statuses(ann)).toEqual([200, 200]);
   expect(await statuses(other)).toEqual([403, 403]);
 });

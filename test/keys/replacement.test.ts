@@ -93,6 +93,16 @@ test("a replacement that is cut short changes nothing in Postgres, and the next 
   expect(await tablesOpenTo(await keysOf(scene))).toEqual(ALL);
 });
 
+test("it goes on past a page of rows", async () => {
+  await storeSecrets();
+  await scene.database.query(
+    `insert into deliveries (ordering_key, position, channel, destination, target, body, facts)
+     select ordering_key, position + n, channel, destination, target, body, facts
+       from deliveries, generate_series(1, 1200) n`,
+  );
+  expect(await replace()).toMatchObject({ reencrypted: 1_203, unreadable: 0 });
+});
+
 test("without the old file, what is stored is counted and left as it is", async () => {
   const { oldKeys } = await storeSecrets();
   await rm(keyFilePath(join(scene.dir, ".countersign")));

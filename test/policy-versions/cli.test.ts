@@ -48,7 +48,7 @@ test("check and explain work on a folder", async () => {
   const { out } = await cli(...ask, "--group", "local:group:support", "--args", '{"amount":5000}');
   expect(out).toMatch(/^hold at L3\n.*args.amount > 1000.*2 of role:finance/s);
 
-  await put("policy.csv", "p, role:a, orders/refnud, call, L0, deny");
+  await put("policy.csv", "p, local:a, orders/refnud, call, L0, deny");
   expect(await cli("policy", "check", dir)).toMatchObject({
     code: 1,
     err: expect.stringContaining("policy.csv:1"),
@@ -59,6 +59,11 @@ test("check and explain work on a folder", async () => {
     err: expect.stringContaining("no agents.yaml"),
   });
   expect(await cli("policy", "check", dir, "--strict")).toMatchObject({ code: 1 });
+  await put("policy.csv", "p, role:a, *, call, L0, deny");
+  expect(await cli("policy", "check", dir)).toMatchObject({
+    code: 1,
+    err: expect.stringContaining("gives anyone role:a"),
+  });
 });
 
 test("a change is compared, tried, applied and undone", async () => {

@@ -126,7 +126,7 @@ test("the matrix says who answers for what, and a question gets its verdict expl
 
   const caller = { id: "local:bot", groups: ["local:group:support"] };
   const ask = async (path: string, body: object) =>
-    (await gateway.act("cora", `/v1/policy/${path}`, body)).body;
+    (await gateway.act("ada", `/v1/policy/${path}`, body)).body;
   expect(await ask("explain", { caller, call: "orders/refund", args: { amount: 2000 } })).toMatchObject({
     effect: "hold",
     risk: "L3",

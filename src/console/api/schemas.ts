@@ -1032,6 +1032,9 @@ export interface PolicyDiff {
     lines: string[];
   }[];
 }
+/**
+ * Only an admin may send files.
+ */
 export interface PolicyFiles {
   policy: string;
   matrix: string;
