@@ -37,15 +37,12 @@ alter table audit_events enable always trigger append_only;
 alter table audit_contents enable always trigger append_only;
 alter table audit_head enable always trigger append_only;
 
--- Undoes a batch in which a condition failed, and names the changes that lost. Otherwise it gives head back.
-create function audit_check_batch(head bigint, lost text[]) returns bigint language plpgsql as $$
+-- Undoes a batch in which a condition failed. For each statement, done has the keys whose conditions held.
+create function audit_undo_batch(done json) returns bigint language plpgsql as $$
 begin
   -- Halfway through a restore the table is empty, and a batch would apply its changes without their events.
-  if head is null then
+  if done ->> 'seq' is null then
     raise exception 'the audit log has no head' using errcode = 'cannot_connect_now';
   end if;
-  if cardinality(lost) > 0 then
-    raise exception 'a change lost its race' using errcode = 'CS001', detail = to_json(lost)::text;
-  end if;
-  return head;
+  raise exception 'a change lost its race' using errcode = 'CS001', detail = done::text;
 end $$;

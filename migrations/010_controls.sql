@@ -108,9 +108,3 @@ create table freezes_version (
   version int not null
 );
 insert into freezes_version (version) values (0);
-
--- Volatile, so that it also sees a freeze in its own batch.
-create function current_freezes_version() returns int language plpgsql volatile as $$
-begin
-  return (select version from freezes_version where only_row);
-end $$;

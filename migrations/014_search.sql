@@ -5,7 +5,8 @@ create function audit_time(body text) returns text language sql immutable parall
   return left(right(body, 26), 24);
 
 -- A call that simply runs writes to neither index.
-create index audit_events_links on audit_events (business_id) where audit_type(body) = 'task.linked';
+create index audit_events_links_and_holds on audit_events (business_id)
+  where audit_type(body) = any ('{task.linked, legal_hold.placed, legal_hold.released}'::text[]);
 create index audit_events_rare on audit_events (seq) where audit_type(body) = any ('{
   approval.approved, approval.expired, approval.rejected, approval.voted, call.denied, call.held,
   handoff.resolved, task.abandoned, task.failed, task.linked, task.outcome_unknown, task.rejected,

@@ -3,8 +3,6 @@ drop trigger append_only on audit_contents;
 create trigger append_only before update or truncate on audit_contents
   for each statement execute function audit_refuse_change();
 
-create index audit_events_holds on audit_events (business_id) where starts_with(audit_type(body), 'legal_hold.');
-
 create function audit_require_erasure() returns trigger language plpgsql as $$
 declare
   filed_under text := (select business_id from audit_events where seq = old.seq);
@@ -13,7 +11,8 @@ declare
 begin
   -- By the log and not by legal_holds, from which the gateway's role could delete without a trace.
   if (select sum(case audit_type(body) when 'legal_hold.placed' then 1 when 'legal_hold.released' then -1 end)
-        from audit_events where business_id = filed_under and starts_with(audit_type(body), 'legal_hold.')) > 0 then
+        from audit_events
+       where business_id = filed_under and audit_type(body) in ('legal_hold.placed', 'legal_hold.released')) > 0 then
     raise exception 'DELETE on audit_contents is refused: the case is under legal hold'
       using errcode = 'insufficient_privilege';
   end if;

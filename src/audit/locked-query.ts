@@ -3,7 +3,7 @@ import pg from "pg";
 /** A prepared statement, by name, with its parameters. */
 interface Bound {
   statement: string;
-  values: string[];
+  values: (string | Buffer | null)[];
 }
 
 /**

@@ -1,8 +1,10 @@
 import { Refusal } from "../base/refusal.ts";
 import { type Database, databaseUnavailable, isOutage } from "../db/database.ts";
-import { type EncodedStep, encodeStep, lostChanges } from "./batch.ts";
+import { lostChanges } from "./batch.ts";
+import { type EncodedStep, encodeStep } from "./encode.ts";
 import { LostRace, type Step } from "./step.ts";
 import { type Vet, Writer } from "./writer.ts";
+import { WrittenRows } from "./written-rows.ts";
 
 const BATCH_STEPS = 500;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -118,15 +120,14 @@ export class AuditLog {
   #takeBatch(): Waiting[] {
     const batch: Waiting[] = [];
     const later: Waiting[] = [];
-    const written = new Set<string>();
+    const written = new WrittenRows();
     let bytes = 0;
     for (const step of this.#waiting) {
-      const rows = batch.length < BATCH_STEPS && bytes < BATCH_BYTES ? rowsWrittenBy(step) : undefined;
-      if (!rows || rows.some((row) => written.has(row))) {
+      if (batch.length >= BATCH_STEPS || bytes >= BATCH_BYTES || written.clashWith(step.changes)) {
         later.push(step);
         continue;
       }
-      for (const row of rows) written.add(row);
+      written.add(step.changes);
       batch.push(step);
       bytes += step.bytes;
     }
@@ -186,10 +187,4 @@ export class AuditLog {
       () => {},
     );
   }
-}
-
-function rowsWrittenBy(step: EncodedStep): string[] {
-  return step.changes
-    .filter((change) => !change.statement.readOnly)
-    .map((change) => `${change.statement.table} ${change.key}`);
 }

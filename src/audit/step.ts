@@ -1,4 +1,5 @@
 import { Refusal } from "../base/refusal.ts";
+import { type Column, parseColumns, type Values, valuesOf } from "./columns.ts";
 import type { NewEvent } from "./event.ts";
 
 /** Events and the changes of state that they report. All of it commits, or none. */
@@ -14,8 +15,6 @@ export interface Statement {
   table: string;
   /** The row's fields as a column list: `id uuid, version int`. */
   columns: string;
-  /** More columns, of JSON text that can be large. They come as a change's `lines`, and an empty one is null. */
-  lineColumns?: readonly string[];
   /** The column that identifies a row. */
   key: string;
   /**
@@ -23,28 +22,31 @@ export interface Statement {
    * `head`, `before` is the number of the last event before the batch.
    */
   sql(rows: string): string;
-  /** It only checks a condition, so any number of steps may ask about one key together. */
+  /** It only checks a condition. Any number of steps may do so together, but not after a write to its table. */
   readOnly?: boolean;
 }
 
+export interface DefinedStatement extends Statement {
+  parsed: readonly Column[];
+}
+
 export interface Change {
-  statement: Statement;
+  statement: DefinedStatement;
   key: string;
-  /** Its row, as JSON. */
-  json: string;
-  lines: readonly string[];
+  values: Values;
 }
 
 export function defineChange<Row extends object>(
-  statement: Statement & { key: keyof Row & string },
-): (row: Row, lines?: readonly string[]) => Change {
+  definition: Statement & { key: keyof Row & string },
+): (row: Row) => Change {
+  const statement = { ...definition, parsed: parseColumns(definition.columns) };
   let lastCheck: Change | undefined;
-  return (row, lines = []) => {
-    const key = String(row[statement.key]);
+  return (row) => {
+    const key = String(row[definition.key]);
     // Nearly every step makes the same checks, and one that is only a key can be used again.
     if (lastCheck?.key === key) return lastCheck;
-    const change = { statement, key, json: JSON.stringify(row), lines };
-    if (statement.readOnly && Object.keys(row).length === 1) lastCheck = change;
+    const change = { statement, key, values: valuesOf(statement.parsed, row) };
+    if (statement.readOnly && statement.parsed.length === 1) lastCheck = change;
     return change;
   };
 }
@@ -63,13 +65,17 @@ export class LostRace extends Error {
 
 const MOST_RACES = 20;
 
+/** Brings a replica's copy of something up to date, if the race was lost because it is stale. */
+export type CatchUp = (lost: LostRace) => Promise<void>;
+
 /** Runs `attempt`, which must read afresh what it changes, until it wins its race. */
-export async function untilWon<T>(attempt: () => Promise<T>): Promise<T> {
+export async function untilWon<T>(attempt: () => Promise<T>, catchUp?: CatchUp): Promise<T> {
   for (let round = 1; ; round++) {
     try {
       return await attempt();
     } catch (error) {
       if (!(error instanceof LostRace)) throw error;
+      await catchUp?.(error);
       if (round < MOST_RACES) continue;
       const message = "Too many requests are changing the same thing at once.";
       throw new Refusal("overloaded", message, { cause: error, retryAfterSeconds: 1 });

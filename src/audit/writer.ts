@@ -1,6 +1,7 @@
 import type pg from "pg";
 import type { Database } from "../db/database.ts";
-import { batchQuery, type EncodedStep } from "./batch.ts";
+import { batchQuery, TAKE_NUMBERS } from "./batch.ts";
+import type { EncodedStep } from "./encode.ts";
 import { runLocked } from "./locked-query.ts";
 
 const SESSION = `
@@ -15,7 +16,7 @@ const SESSION = `
   set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set jit = off;
   -- Its default compression would take most of Postgres's time for a large message.
   select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any (enumvals);
-  prepare take_numbers as update audit_head set seq = seq + $1::int where only_row`;
+  prepare take_numbers as ${TAKE_NUMBERS}`;
 
 /** Is asked before anything is written on a new connection, which may lead to another database than the last. */
 export type Vet = (connection: pg.Client) => Promise<void>;
@@ -47,7 +48,6 @@ export class Writer {
   async write(steps: readonly EncodedStep[]): Promise<number> {
     const { name, text, events, values } = batchQuery(steps);
     const prepared = this.#prepared.get(name) ?? this.#prepare(name, text);
-    // Taking the numbers locks the head, which puts the batches of all replicas in one order.
     const lock = { statement: "take_numbers", values: [String(events)] };
     const written = runLocked(this.#client, lock, { statement: name, values });
     const [, [seq, tableId]] = await Promise.all([prepared, written]);

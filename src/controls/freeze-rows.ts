@@ -15,10 +15,7 @@ export interface Freeze {
   frozenAt: string;
 }
 
-/**
- * Makes every replica drop its copy. A batch runs its statements in the order of their names, and this one's comes
- * before the check's. So no call that a freeze stops can follow it in the log, not even within one batch.
- */
+/** Makes every replica drop its copy. */
 export const ADVANCE = defineChange<{ only_row: true }>({
   name: "advance_freezes",
   table: "freezes",
@@ -33,7 +30,7 @@ export const checkVersion: (row: { version: number }) => Change = defineChange({
   columns: "version int",
   key: "version",
   readOnly: true,
-  sql: () => "select current_freezes_version()",
+  sql: () => "select version from freezes_version where only_row",
 });
 
 const insertRow = defineChange<Pick<Freeze, "id" | "kind" | "target"> & { record: string }>({

@@ -1,4 +1,4 @@
-import { type Change, LostRace } from "../audit/step.ts";
+import type { Change } from "../audit/step.ts";
 import { countUsage, exceededMeters } from "../controls/usage.ts";
 import { policyIsActive } from "../policy/active.ts";
 import { underActivePolicy } from "../policy/under-policy.ts";
@@ -14,14 +14,13 @@ export interface Rules {
 /** Runs `attempt` until it wins its race, catching up first whenever it lost to a new policy or freeze. */
 export function underCurrentRules<T>(parts: Parts, attempt: (rules: Rules) => Promise<T>): Promise<T> {
   const { freezes } = parts;
-  return underActivePolicy(parts.policy, async (policy) => {
-    try {
-      return await attempt({ policy, stillCurrent: [policyIsActive(policy.version), freezes.areCurrent()] });
-    } catch (error) {
-      if (error instanceof LostRace && error.tables.includes("freezes")) await freezes.refresh();
-      throw error;
-    }
-  });
+  return underActivePolicy(
+    parts.policy,
+    (policy) => attempt({ policy, stillCurrent: [policyIsActive(policy.version), freezes.areCurrent()] }),
+    async (lost) => {
+      if (lost.tables.includes("freezes")) await freezes.refresh();
+    },
+  );
 }
 
 export interface Weighed {

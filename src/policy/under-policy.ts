@@ -1,4 +1,4 @@
-import { LostRace, untilWon } from "../audit/step.ts";
+import { type CatchUp, untilWon } from "../audit/step.ts";
 import type { ActivePolicy } from "./active.ts";
 import type { Policy } from "./verdict.ts";
 
@@ -6,13 +6,13 @@ import type { Policy } from "./verdict.ts";
 export function underActivePolicy<T>(
   active: ActivePolicy,
   attempt: (policy: Policy) => Promise<T>,
+  catchUp?: CatchUp,
 ): Promise<T> {
-  return untilWon(async () => {
-    try {
-      return await attempt(active.current);
-    } catch (error) {
-      if (error instanceof LostRace && error.tables.includes("active_policy")) await active.refresh();
-      throw error;
-    }
-  });
+  return untilWon(
+    () => attempt(active.current),
+    async (lost) => {
+      if (lost.tables.includes("active_policy")) await active.refresh();
+      await catchUp?.(lost);
+    },
+  );
 }

@@ -1,13 +1,14 @@
 import { resealEntries } from "../agents/reseal.ts";
+import { commitLongStep } from "../audit/long-step.ts";
 import { replaceLogKey } from "../audit/seal/log-keys.ts";
 import { type Reseal, seal, unseal } from "../base/encryption.ts";
-import { inTransaction, type Queries } from "../db/transaction.ts";
+import type { Database } from "../db/database.ts";
+import type { Queries } from "../db/transaction.ts";
 import { AGENT_SETTINGS, deriveKey, WEBHOOKS } from "../keys/derived-key.ts";
 import { type KeyFile, keyFilePath } from "../keys/key-file.ts";
 import { nextKeyFile } from "../keys/next-key-file.ts";
 import { activateInstead, publicHalf } from "../keys/public-keys.ts";
 import { resealDeliveries } from "../notify/reseal.ts";
-import type { Storage } from "../storage.ts";
 import { resealWebhooks } from "../tasks/reseal.ts";
 
 /** All that Postgres holds encrypted under the key file, with the purpose of its key. */
@@ -32,23 +33,20 @@ interface Replacement extends Resealed {
 }
 
 /** Ends the power of the key file in `dataDir`, and leaves a new one there. Postgres takes all of it or none. */
-export async function replaceKeyFile(
-  { database, log }: Pick<Storage, "database" | "log">,
-  dataDir: string,
-): Promise<Replacement> {
+export async function replaceKeyFile(database: Database, dataDir: string): Promise<Replacement> {
   const path = keyFilePath(dataDir);
-  const detail = await inTransaction(database, async (transaction) => {
+  const { detail } = await commitLongStep(database, async (transaction) => {
     const file = await nextKeyFile(transaction, path);
     const jwk = await publicHalf(file.privateKey);
     const keys = { deriveKey: (purpose: string) => deriveKey(file.secret, purpose) };
-    return {
+    const done = {
       kid: jwk.kid,
       retiredKid: await activateInstead(transaction, jwk),
       retiredAtSize: await replaceLogKey(transaction, keys),
       ...(await resealAll(transaction, file)),
     };
+    return { type: "signing_key.replaced", actor: "operator", detail: done };
   });
-  await log.commit({ events: [{ type: "signing_key.replaced", actor: "operator", detail }] });
   return { ...detail, path };
 }
 

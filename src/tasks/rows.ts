@@ -6,8 +6,7 @@ export const LEASE_MS = 10_000;
 
 const COLUMNS = `
   id uuid, version int, lease uuid, due_in_ms int, status_at timestamptz, state text,
-  upstream_context_id text, credential_id uuid`;
-const LINE_COLUMNS = ["record", "snapshot"];
+  upstream_context_id text, credential_id uuid, record text, snapshot text`;
 // Not now(): that is when the transaction began to wait for the log's lock.
 const DUE_AT = "clock_timestamp() + due_in_ms * interval '1 millisecond'";
 
@@ -20,6 +19,8 @@ interface Row {
   state: string;
   upstream_context_id: string | undefined;
   credential_id: string | undefined;
+  record: string;
+  snapshot: string | undefined;
 }
 
 const insertRow = defineChange<
@@ -28,7 +29,6 @@ const insertRow = defineChange<
   name: "insert_task",
   table: "tasks",
   columns: `${COLUMNS}, caller text, agent text, context_id text, parent_id uuid`,
-  lineColumns: LINE_COLUMNS,
   key: "id",
   sql: (rows) => `
     insert into tasks (id, version, snapshot_version, lease, due_at, status_at, state, record, snapshot,
@@ -43,7 +43,6 @@ const updateRow = defineChange<Row>({
   name: "update_task",
   table: "tasks",
   columns: COLUMNS,
-  lineColumns: LINE_COLUMNS,
   key: "id",
   sql: (rows) => `
     update tasks
@@ -80,20 +79,43 @@ export function writeTask(task: TaskRecord, withSnapshot: boolean): Change {
     state,
     upstream_context_id: task.drafting ? undefined : task.upstreamContextId,
     credential_id: isRunning(task) ? task.credentialId : undefined,
+    record: JSON.stringify(withoutColumns(task)),
+    snapshot: withSnapshot ? JSON.stringify(snapshot) : undefined,
   };
-  const lines = [JSON.stringify(withoutColumns(task)), withSnapshot ? JSON.stringify(snapshot) : ""];
-  if (version > 1) return updateRow(row, lines);
+  if (version > 1) return updateRow(row);
   return insertRow(
     Object.assign(row, { caller, agent, context_id: contextId, parent_id: task.chain?.taskIds.at(-1) }),
-    lines,
   );
 }
 
-function withoutColumns(task: TaskRecord): Partial<TaskRecord> {
-  const record: Partial<TaskRecord> = { ...task };
-  record.id = record.version = record.lease = record.caller = record.agent = undefined;
-  record.contextId = record.upstreamContextId = record.snapshot = undefined;
-  return record;
+type InColumns =
+  "id" | "version" | "lease" | "caller" | "agent" | "contextId" | "upstreamContextId" | "snapshot";
+
+/** Field by field, which is several times faster than copying the task and blanking the rest. */
+function withoutColumns(task: TaskRecord): Record<Exclude<keyof TaskRecord, InColumns>, unknown> {
+  return {
+    businessId: task.businessId,
+    linkedTo: task.linkedTo,
+    traceparent: task.traceparent,
+    claimedSkill: task.claimedSkill,
+    skills: task.skills,
+    risk: task.risk,
+    owner: task.owner,
+    phase: task.phase,
+    since: task.since,
+    credentialId: task.credentialId,
+    staleStatus: task.staleStatus,
+    upstreamTaskId: task.upstreamTaskId,
+    references: task.references,
+    chain: task.chain,
+    drafting: task.drafting,
+    cancelRequested: task.cancelRequested,
+    hold: task.hold,
+    webhooks: task.webhooks,
+    approvalId: task.approvalId,
+    reason: task.reason,
+    breaches: task.breaches,
+  };
 }
 
 export function writeUpdates(task: TaskRecord, updates: readonly TaskUpdate[]): Change {

@@ -2,7 +2,9 @@ import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { readCase } from "../../src/audit/cases.ts";
+import type { NewEvent } from "../../src/audit/event.ts";
 import { AuditLog } from "../../src/audit/log.ts";
+import { commitLongStep } from "../../src/audit/long-step.ts";
 import { defineChange, LostRace } from "../../src/audit/step.ts";
 import { canonicalJson } from "../../src/base/json.ts";
 import { createLogger } from "../../src/base/logger.ts";
@@ -26,6 +28,14 @@ const takeSeat = defineChange<{ seat: number | string }>({
   columns: "seat int",
   key: "seat",
   sql: (rows) => `insert into seats select seat from ${rows} on conflict do nothing returning seat`,
+});
+const seatIsFree = defineChange<{ seat: number }>({
+  name: "seat_is_free",
+  table: "seats",
+  columns: "seat int",
+  key: "seat",
+  readOnly: true,
+  sql: (rows) => `select seat from ${rows} except table seats`,
 });
 const event = (actor: string, more = {}) => ({ type: "test.happened", actor, businessId: "case", ...more });
 const entries = async () =>
@@ -67,14 +77,6 @@ test("a step that loses one condition writes nothing at all", async () => {
 });
 
 test("a batch that had to wait for the lock is judged by what its holder committed", async () => {
-  const seatIsFree = defineChange<{ seat: number }>({
-    name: "seat_is_free",
-    table: "seats",
-    columns: "seat int",
-    key: "seat",
-    readOnly: true,
-    sql: (rows) => `select seat from ${rows} except table seats`,
-  });
   const holder = await db.database.connect();
   await holder.query("begin; select from audit_head for update; insert into seats values (1)");
   const outcome = db.log.commit({ events: [], changes: [seatIsFree({ seat: 1 })] }).catch((error) => error);
@@ -83,6 +85,76 @@ test("a batch that had to wait for the lock is judged by what its holder committ
   await holder.end();
 
   expect(await outcome).toBeInstanceOf(LostRace);
+});
+
+test("a check is judged after the writes that come before it in the log, and before the others", async () => {
+  const check = (actor: string) =>
+    db.log.commit({ events: [event(actor)], changes: [seatIsFree({ seat: 1 })] });
+  const take = () => db.log.commit({ events: [event("taker")], changes: [takeSeat({ seat: 1 })] });
+  const outcomes = await Promise.allSettled([check("early"), take(), check("late")]);
+
+  expect(outcomes[2]).toEqual({ status: "rejected", reason: new LostRace(["seats"]) });
+  expect((await entries()).map((entry) => entry.event.actor)).toEqual(["early", "taker"]);
+});
+
+test("any row is stored as it was given, whether its step is alone in its batch or not", async () => {
+  const columns = "id uuid, word text, words text[], flag boolean, count bigint, data json";
+  await db.database.query(`create table things (${columns})`);
+  const keep = defineChange<{ id: string }>({
+    name: "keep_thing",
+    table: "things",
+    columns,
+    key: "id",
+    sql: (rows) => `insert into things table ${rows} returning id`,
+  });
+  const tricky = fc.constantFrom(
+    "",
+    "NULL",
+    "null",
+    "{a,b}",
+    '"',
+    "\\",
+    "\\N",
+    "a\nb",
+    " x ",
+    "€".repeat(1023),
+    "😀".repeat(2000),
+  );
+  const word = fc.oneof(tricky, fc.string({ unit: "grapheme" }));
+  const thing = fc.record({
+    id: fc.uuid(),
+    word: fc.option(word),
+    words: fc.option(fc.array(word, { maxLength: 4 })),
+    flag: fc.option(fc.boolean()),
+    count: fc.option(fc.maxSafeInteger()),
+    data: fc.option(fc.oneof(word, fc.array(word, { maxLength: 2 }))),
+  });
+  const things = fc.sample(fc.uniqueArray(thing, { minLength: 300, selector: ({ id }) => id }), {
+    seed: 3,
+    numRuns: 1,
+  })[0]!;
+  const commit = (row: { id: string }) =>
+    db.log.commit({ events: [event("a")], changes: [keep({ ...row, id: row.id.toUpperCase() })] });
+  for (const row of things.slice(0, 100)) await commit(row);
+  await Promise.all(things.slice(100).map(commit));
+
+  const stored = await db.database.query(
+    "select id, word, words, flag, count::float8, data from things order by id",
+  );
+  expect(stored).toEqual(things.toSorted((one, other) => (one.id < other.id ? -1 : 1)));
+});
+
+test("an operator's long step commits with its event, or not at all", async () => {
+  const takeSeatAs = (seat: number, recorded: NewEvent) =>
+    commitLongStep(db.database, async (transaction) => {
+      await transaction.query("insert into seats values ($1)", [seat]);
+      return recorded;
+    });
+  await expect(takeSeatAs(1, event("a", { taskId: "no id" }))).rejects.toThrow("uuid");
+  await takeSeatAs(2, event("b"));
+
+  expect(await db.database.query("table seats")).toEqual([{ seat: 2 }]);
+  expect(await entries()).toMatchObject([{ seq: 1, event: { actor: "b" } }]);
 });
 
 test("a writer that stalls halfway through sending a batch holds up no other", async () => {

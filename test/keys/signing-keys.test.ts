@@ -25,7 +25,7 @@ afterEach(async () => {
 
 const fileOf = (replica: string) => join(root, replica, "keys", "signing-key.json");
 const load = (replica: string) => loadSigningKeys({ dataDir: join(root, replica), database: db.database });
-const replace = (replica: string) => replaceKeyFile(db, join(root, replica));
+const replace = (replica: string) => replaceKeyFile(db.database, join(root, replica));
 
 const publishedBy = (keys: SigningKeys) => keys.jwks().keys.map((key) => key.kid);
 

@@ -111,7 +111,7 @@ test("archives still verify once the key that signed them is retired", async () 
   const sealer = await it.start();
   await it.written("archives");
   await sealer.stop();
-  await replaceKeyFile(it, it.dir);
+  await replaceKeyFile(it.database, it.dir);
   expect(await verify(join(it.dir, "archives"), "--key", await it.saveKey())).toMatchObject({
     events: 1_500,
   });

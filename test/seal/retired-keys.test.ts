@@ -15,7 +15,7 @@ async function replacedLog() {
   await old.stop();
   const oldKeys = await it.saveKey();
   await rm(join(it.dir, "keys"), { recursive: true });
-  await replaceKeyFile(it, it.dir);
+  await replaceKeyFile(it.database, it.dir);
   const keys = await it.saveKey();
   await it.write(4);
   return { ...it, early, late: await it.seal(), oldSigner: old.signer, oldKeys, keys };
@@ -48,7 +48,7 @@ test("a sealer that was left running stores nothing more, so the next can go on"
   await it.write(2);
   const stale = await it.start();
   const sealed = await stale.sealAll();
-  await replaceKeyFile(it, it.dir);
+  await replaceKeyFile(it.database, it.dir);
   await stale.stop();
   expect(stale.halted).toContain("is retired");
 
@@ -69,7 +69,7 @@ test("a new file with the old secret is refused, and retires nothing", async () 
   await createKeyFile(path);
   await writeFile(path, JSON.stringify({ ...(await read()), secret }));
 
-  await expect(replaceKeyFile(it, it.dir)).rejects.toThrow('has the "secret" of an earlier one');
+  await expect(replaceKeyFile(it.database, it.dir)).rejects.toThrow('has the "secret" of an earlier one');
   expect(await it.sql("select withdrawn_at, retired_at_size from signing_keys, audit_keys")).toEqual([
     { withdrawn_at: null, retired_at_size: null },
   ]);
