@@ -3,7 +3,7 @@ import { sha256Hex } from "../base/json.ts";
 import type { Refusal } from "../base/refusal.ts";
 import { cardV1, cardV03Json } from "./dialects/cards.ts";
 import { parseAddress } from "./inbound/address.ts";
-import { discardBody, readBody } from "./inbound/body.ts";
+import { declaredBytesOf, discardBody, readBody } from "./inbound/body.ts";
 import { header, invoke, makeCall, type ServerOptions } from "./inbound/call.ts";
 import type { Exchange } from "./inbound/exchange.ts";
 import { JsonRpcExchange } from "./inbound/json-rpc.ts";
@@ -45,7 +45,8 @@ export function createA2aRoutes<Caller>({
     const held: (() => void)[] = [];
     try {
       const caller = await service.authenticate(request.headers.authorization);
-      await waitInLine();
+      // The body of a call that is shed must not stay in memory while its refusal waits.
+      await waitInLine(declaredBytesOf(request), () => request.resume());
       const body = await readBody(request, limits.requestBytes, (bytes) =>
         held.push(service.holdBytes(caller, bytes)),
       );

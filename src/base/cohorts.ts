@@ -1,5 +1,5 @@
 /** Enough to keep code in the processor's caches, and few enough that Postgres has a batch while the next is made. */
-const COHORT_SIZE = 32;
+export const COHORT_SIZE = 32;
 
 interface CohortOptions {
   size?: number;
@@ -13,25 +13,41 @@ interface CohortOptions {
  */
 export class Cohorts {
   readonly #options: CohortOptions;
-  readonly #waiting: (() => void)[] = [];
+  readonly #members: { places: number; go(): void }[] = [];
+  #waiting = 0;
 
   constructor(options: CohortOptions = {}) {
     this.#options = options;
   }
 
+  /** How many places are taken. */
   get waiting(): number {
-    return this.#waiting.length;
+    return this.#waiting;
   }
 
-  join(): Promise<void> {
+  /** Heavy work takes more than one place. */
+  join(places = 1): Promise<void> {
+    this.#waiting += places;
     return new Promise((go) => {
-      if (this.#waiting.push(go) === 1) setImmediate(this.#release);
+      if (this.#members.push({ places, go }) === 1) setImmediate(this.#release);
     });
   }
 
   readonly #release = (): void => {
-    const { size = COHORT_SIZE, givesWay } = this.#options;
-    if (!givesWay?.()) for (const go of this.#waiting.splice(0, size)) go();
-    if (this.#waiting.length > 0) setImmediate(this.#release);
+    if (!this.#options.givesWay?.()) this.#releaseCohort();
+    if (this.#members.length > 0) setImmediate(this.#release);
   };
+
+  #releaseCohort(): void {
+    let room = this.#options.size ?? COHORT_SIZE;
+    let count = 0;
+    for (const { places, go } of this.#members) {
+      if (room <= 0) break;
+      room -= places;
+      this.#waiting -= places;
+      count++;
+      go();
+    }
+    this.#members.splice(0, count);
+  }
 }

@@ -2,7 +2,7 @@ import { connect } from "node:net";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { MOST_WAITING, noteConnection, waitInLine } from "../../src/a2a/inbound/line.ts";
+import { BYTES_PER_PLACE, MOST_WAITING, noteConnection, waitInLine } from "../../src/a2a/inbound/line.ts";
 import { createLogger } from "../../src/base/logger.ts";
 import { Refusal } from "../../src/base/refusal.ts";
 import { userMessage } from "../support/stock-js.ts";
@@ -20,8 +20,8 @@ afterEach(() => wire.close());
 const hello = () => rpc("SendMessage", userMessage("hello"));
 const loggedLines = () => (log.read() ?? "").split("\n").filter(Boolean);
 
-/** The answers to so many calls on one connection, all of which are authenticated in the same instant. */
-async function burst(count: number) {
+/** Has so many calls authenticated in the same instant. */
+function gather(count: number) {
   let arrived = 0;
   let open = () => {};
   const gate = new Promise<string>((resolve) => {
@@ -31,6 +31,11 @@ async function burst(count: number) {
     if (++arrived === count) open();
     return gate;
   });
+}
+
+/** The answers to a burst of calls on one connection. */
+async function burst(count: number) {
+  gather(count);
   const body = JSON.stringify(hello());
   const head = `POST /agents/echo HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${TOKEN}\r\ncontent-type: application/json\r\ncontent-length: ${body.length}\r\n`;
   const socket = connect(wire.port, "127.0.0.1");
@@ -51,6 +56,30 @@ test("calls past the end of the line are shed with Retry-After, and nothing is d
   expect(wire.service.seen).toHaveLength(MOST_WAITING);
   expect(loggedLines()).toHaveLength(1);
   expect((await send(wire, "/agents/echo", { body: hello() })).status).toBe(200);
+});
+
+test("a large call takes more places in the line and in its cohort, up to a whole cohort", async () => {
+  let served = 0;
+  let shed = 0;
+  const join = (bytes: number) => waitInLine(bytes, () => shed++).then(() => served++, String);
+  const waiting = [join(2 ** 30), ...Array.from({ length: 200 }, () => join(7 * BYTES_PER_PLACE))];
+  const admitted = 1 + (MOST_WAITING - 32) / 8;
+  expect(shed).toBe(201 - admitted);
+
+  const progress = new Set<number>();
+  while (served < admitted) progress.add(await new Promise(setImmediate).then(() => served));
+  expect([...progress].filter(Boolean).slice(0, 3)).toEqual([1, 5, 9]);
+  expect((await Promise.all(waiting)).filter((end) => /more calls/.test(`${end}`))).toHaveLength(shed);
+});
+
+test("large calls are shed sooner than small ones", async () => {
+  gather(120);
+  const body = rpc("SendMessage", userMessage("x".repeat(9 * BYTES_PER_PLACE)));
+  const call = async () => (await send(wire, "/agents/echo", { body })).status;
+  const answers = await Promise.all(Array.from({ length: 120 }, call));
+  expect(answers.filter((status) => status === 200)).toHaveLength(MOST_WAITING / 10);
+  expect(answers.filter((status) => status === 503)).toHaveLength(20);
+  expect(wire.service.seen).toHaveLength(MOST_WAITING / 10);
 });
 
 test("a long line leaves turns to other work, and goes on however many connections come", async () => {

@@ -6,14 +6,19 @@ const JSON_TYPE = /^application\/(a2a\+)?json\s*(;\s*charset="?utf-?8"?\s*)?;?$/
 const LINGER_MS = 5000;
 const SMALL_BODY_BYTES = 64 * 1024;
 
+/** Node has checked that it is a whole number. A body in chunks declares nothing. */
+export function declaredBytesOf({ headers }: IncomingMessage): number {
+  return Number(headers["content-length"] ?? 0);
+}
+
 /** The body's bytes, if they are plain UTF-8 JSON within the limit. `hold` may refuse each part of a large one. */
 export function readBody(
   request: IncomingMessage,
   maxBytes: number,
   hold: (bytes: number) => void,
-): Promise<Buffer> {
+): Promise<Buffer> | Buffer {
   const { headers } = request;
-  const declaredBytes = Number(headers["content-length"] ?? 0);
+  const declaredBytes = declaredBytesOf(request);
   if (declaredBytes > maxBytes) throw tooLarge(maxBytes);
   if ((headers["content-encoding"] ?? "identity").toLowerCase() !== "identity") {
     throw new Refusal(
@@ -22,6 +27,10 @@ export function readBody(
     );
   }
   if (request.destroyed) throw cutOff();
+  const isJson = JSON_TYPE.test(headers["content-type"] ?? "");
+  // A small body has come with its headers, and needs no listeners.
+  const hasCome = declaredBytes > 0 && declaredBytes <= SMALL_BODY_BYTES && request.complete;
+  if (hasCome && isJson) return request.read();
 
   return new Promise((resolve, reject) => {
     const body = new ByteCollector();
@@ -35,7 +44,7 @@ export function readBody(
       reject(refusal);
     }
     function onData(chunk: Buffer): void {
-      if (body.length === 0 && !JSON_TYPE.test(headers["content-type"] ?? "")) {
+      if (!isJson) {
         fail(new Refusal("unsupported_encoding", "Content-Type must be application/json, in UTF-8."));
         return;
       }

@@ -1,11 +1,13 @@
-import { Cohorts } from "../../base/cohorts.ts";
+import { COHORT_SIZE, Cohorts } from "../../base/cohorts.ts";
 import { Refusal } from "../../base/refusal.ts";
 
 // Admission control. There is one line for the process, as there is one event loop. The REST API does not stand in
 // it, so approvers get through a flood of calls.
 
-/** A longer line would only make every answer later. */
+/** In places. A longer line would only make every answer later. */
 export const MOST_WAITING = 1_000;
+/** A call takes one more place for each of these, which cost about as much as a whole small call. */
+export const BYTES_PER_PLACE = 12 * 1024;
 const MOST_WAITING_FOR_REFUSAL = 10_000;
 /** Refusing costs about a quarter of serving, so at most half of the time goes to it. */
 const REFUSALS_PER_TURN = 128;
@@ -27,9 +29,15 @@ export function noteConnection(): void {
   accepted++;
 }
 
-/** An authenticated call waits here before its request is read, or is shed. */
-export function waitInLine(): Promise<void> {
-  if (calls.waiting < MOST_WAITING) return calls.join();
+/**
+ * An authenticated call waits here before its request is read, or is shed. `onShed` is called at once, though the
+ * refusal may have to wait.
+ */
+export function waitInLine(declaredBytes = 0, onShed?: () => void): Promise<void> {
+  // At most a cohort's worth, so that a few very large calls cannot shut out all others.
+  const places = Math.min(1 + Math.floor(declaredBytes / BYTES_PER_PLACE), COHORT_SIZE);
+  if (calls.waiting < MOST_WAITING) return calls.join(places);
+  onShed?.();
   if (refusals.waiting >= MOST_WAITING_FOR_REFUSAL) return Promise.reject(FULL);
   return refusals.join().then(() => Promise.reject(FULL));
 }
