@@ -17,6 +17,8 @@ async function serve(options: HostOptions & { usePolicyFiles?: boolean }): Promi
   setFlagsFromString("--no-allocation-site-pretenuring");
   // With memory to spare, V8 would let garbage reach four times the live heap.
   setFlagsFromString("--heap-growing-percent=50");
+  // Little survives a scavenge, so waking other threads for it costs more than they save.
+  setFlagsFromString("--no-parallel-scavenge");
   const stopping = stopRequested("SIGINT", "SIGTERM");
   const { config, logger } = await loadHost(options.config);
   const { startApp } = await import("../../app.ts");
