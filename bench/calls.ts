@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { type Connection, HttpConnection } from "./connection.ts";
 
 /** Where the ids go in a request. They are as long as a UUID, so that binary requests keep their lengths. */
@@ -37,6 +37,11 @@ export const REFUND = sendParams("refund", [{ data: { order: "A-1042", amount: 5
     alternatives: "Send a replacement",
   },
 });
+
+/** Its text is random, so that Postgres cannot compress it away. */
+export function lookupOfSize(bytes: number): object {
+  return sendParams("lookup", [{ text: randomBytes(bytes).toString("base64").slice(0, bytes) }]);
+}
 
 /** Encodes a request once, so that each call costs only a copy. */
 export function template(request: Buffer): Call["body"] {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Call, HELD, jsonRpc, LOOKUP, REFUND } from "../calls.ts";
+import { type Call, HELD, jsonRpc, LOOKUP, lookupOfSize, REFUND } from "../calls.ts";
 import { WARM_UP } from "../compare.ts";
 import type { Connection } from "../connection.ts";
 import { makeCalls, runLoad } from "../load.ts";
@@ -26,19 +26,26 @@ interface Flood {
 }
 
 /** Calls come at ten times the rate that the gateway can keep up, whether or not earlier ones are answered. */
-export function overload(options: Options): Promise<Table[]> {
+export async function overload(options: Options): Promise<Table[]> {
   const seconds = Math.min(options.seconds, MOST_SECONDS);
+  // Ten times the small call's rate can be more than the machine can send. Of the large one's, it is not.
+  const small = await overloadWith("Small calls", LOOKUP, seconds);
+  return [...small, ...(await overloadWith("100 KB calls", lookupOfSize(100 * 1024), seconds))];
+}
+
+function overloadWith(name: string, params: object, seconds: number): Promise<Table[]> {
   return withStage({}, async (stage) => {
-    const { call } = countersign(stage, jsonRpc("SendMessage", LOOKUP));
+    const small = countersign(stage, jsonRpc("SendMessage", LOOKUP)).call;
+    const { call } = countersign(stage, jsonRpc("SendMessage", params));
     const rateFor = async (span: number): Promise<number> => {
       const outcome = await runLoad(call, { connections: 64, seconds: span });
       return outcome.businessIds.length / outcome.seconds;
     };
     const refund = countersign(stage, jsonRpc("SendMessage", REFUND)).call;
     await makeCalls({ ...refund, expected: HELD }, Math.ceil((1000 * seconds) / VOTE_EVERY_MS) + 1);
-    await runLoad(call, { ...WARM_UP, connections: 64 });
+    await runLoad(small, { ...WARM_UP, connections: 64 });
     const sustainable = await rateFor(seconds);
-    const idle = await openConnections(call);
+    const idle = await openConnections(small);
 
     const endMs = performance.now() + 1000 * seconds;
     const [flood, votes] = await Promise.all([
@@ -73,7 +80,11 @@ export function overload(options: Options): Promise<Table[]> {
       isOverdue() && "it did not recover",
     ].filter((problem) => problem !== false);
     return [
-      { title: `${TIMES} times the sustainable load for ${seconds} s`, rows: [course], problems: [] },
+      {
+        title: `${name} at ${TIMES} times the sustainable rate for ${seconds} s`,
+        rows: [course],
+        problems: [],
+      },
       { title: "Answers under that load", rows, problems },
     ];
   });

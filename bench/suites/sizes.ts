@@ -1,5 +1,4 @@
-import { randomBytes } from "node:crypto";
-import { jsonRpc, sendParams } from "../calls.ts";
+import { jsonRpc, lookupOfSize } from "../calls.ts";
 import { compare } from "../compare.ts";
 import { MB, type Table } from "../report.ts";
 import { withStage } from "../stage.ts";
@@ -19,9 +18,7 @@ const MOST_BYTES = 1024 * MB;
 export async function sizes(options: Options): Promise<Table[]> {
   const tables: Table[] = [];
   for (const { name, bytes, connections } of SIZES) {
-    // Random, so that Postgres cannot compress it away.
-    const text = randomBytes(bytes).toString("base64").slice(0, bytes);
-    const request = jsonRpc("SendMessage", sendParams("lookup", [{ text }]));
+    const request = jsonRpc("SendMessage", lookupOfSize(bytes));
     const mostCalls = Math.floor(MOST_BYTES / bytes / (options.rounds + 1));
     const title = `${name} messages, ${connections} connections`;
     const table = await withStage({}, async (stage) => {
