@@ -2,7 +2,7 @@
 create function audit_type(body text) returns text language sql immutable parallel safe
   return split_part(split_part(body, '"type":"', -1), '"', 1);
 create function audit_time(body text) returns text language sql immutable parallel safe
-  return left(right(body, 26), 24);
+  return left(split_part(body, ',"time":"', -1), 24);
 
 -- A call that simply runs writes to neither index.
 create index audit_events_links_and_holds on audit_events (business_id)

@@ -1,5 +1,5 @@
 import { sign } from "node:crypto";
-import { setImmediate } from "node:timers/promises";
+import { Cohorts } from "../base/cohorts.ts";
 import type { JsonObject } from "../base/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Risk } from "../base/risk.ts";
@@ -45,6 +45,7 @@ export class Minter {
   readonly #keys: MinterOptions["keys"];
   readonly #issuer: string;
   readonly #lifetimeSeconds: number;
+  readonly #signing = new Cohorts();
   #header = { kid: "", encoded: "" };
 
   constructor({ keys, issuer, settings }: MinterOptions) {
@@ -58,11 +59,11 @@ export class Minter {
   }
 
   /**
-   * Refuses now if the credential would be too large. It is signed in the next turn of the event loop, while the
+   * Refuses now if the credential would be too large. It is signed in a later turn of the event loop, while the
    * grant is on its way to the log, and its holder must not send it unless that commits.
    */
   prepare(grant: Grant): Promise<string> {
-    return setImmediate().then(this.#unsigned(this.#claimsOf(grant)));
+    return this.#signing.join().then(this.#unsigned(this.#claimsOf(grant)));
   }
 
   #claimsOf(grant: Grant): Claims {
