@@ -37,12 +37,17 @@ alter table audit_events enable always trigger append_only;
 alter table audit_contents enable always trigger append_only;
 alter table audit_head enable always trigger append_only;
 
--- Undoes a batch in which a condition failed. For each statement, done has the keys whose conditions held.
-create function audit_undo_batch(done json) returns bigint language plpgsql as $$
+-- Undoes a batch in which a condition failed. In done, keys_<name> has the keys that a statement was given, and <name>
+-- those whose conditions held. The error gives the others by their places, because Postgres may log it.
+create function audit_undo_batch(done jsonb) returns bigint language plpgsql as $$
 begin
   -- Halfway through a restore the table is empty, and a batch would apply its changes without their events.
   if done ->> 'seq' is null then
     raise exception 'the audit log has no head' using errcode = 'cannot_connect_now';
   end if;
-  raise exception 'a change lost its race' using errcode = 'CS001', detail = done::text;
+  raise exception 'a change lost its race' using errcode = 'CS001', detail = (
+    select jsonb_object_agg(name, array(
+             select n - 1 from jsonb_array_elements(done -> ('keys_' || name)) with ordinality as asked (key, n)
+              where not held @> key))
+      from jsonb_each(done) as statement (name, held) where done ? ('keys_' || name));
 end $$;

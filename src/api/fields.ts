@@ -8,7 +8,8 @@ export const plainText = z
   .string()
   .min(1)
   .max(256)
-  .regex(/^\P{Cc}*$/u, "must not contain control characters");
+  .regex(/^\P{Cc}*$/u, "must not contain control characters")
+  .refine((text) => text.isWellFormed(), "must not hold half of a surrogate pair");
 
 export const comment = z.string().max(10_000);
 

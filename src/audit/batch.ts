@@ -33,6 +33,7 @@ interface Prepared {
 
 interface Group {
   statement: DefinedStatement;
+  keys: string[];
   rows: Values[];
 }
 
@@ -79,7 +80,7 @@ function groupByStatement(steps: readonly EncodedStep[]): Group[] {
     }
   }
   return [...groups]
-    .map(([statement, byKey]) => ({ statement, rows: [...byKey.values()] }))
+    .map(([statement, byKey]) => ({ statement, keys: [...byKey.keys()], rows: [...byKey.values()] }))
     .sort((one, other) => (one.statement.name < other.statement.name ? -1 : 1));
 }
 
@@ -112,19 +113,28 @@ function batchSql(statements: readonly DefinedStatement[], oneRowEach: boolean):
     const keyAt = parsed.findIndex(({ field }) => field === key);
     const [keys, type] = [`$${last + 1 + keyAt}`, parsed[keyAt]?.type];
     parts.push(relation(`asked_${name}`, parsed), `done_${name} (key) as (${sql(`asked_${name}`)})`);
-    results.push(`array(select key::${type} from done_${name}) as ${name}`);
-    conditions.push(oneRowEach ? `${keys} = any (${name})` : `${keys}::${type}[] <@ ${name}`);
+    results.push(
+      `${oneRowEach ? `array[${keys}]` : keys}::${type}[] as keys_${name}`,
+      `array(select key::${type} from done_${name}) as ${name}`,
+    );
+    conditions.push(`keys_${name} <@ ${name}`);
   }
   parts.push(relation("new_events", EVENT_COLUMNS), APPEND);
   // "offset 0" has each result worked out once, and in this order.
   return `with ${parts.join(",\n")}
-    select case when ${conditions.join(" and ")} then seq else audit_undo_batch(to_json(done)) end, table_id
+    select case when ${conditions.join(" and ")} then seq else audit_undo_batch(to_jsonb(done)) end, table_id
       from (select ${results.join(", ")} offset 0) done`;
 }
 
 /** If a batch failed because conditions did not hold, tells which of its changes those were. */
-export function lostChanges(error: unknown): ((change: Change) => boolean) | undefined {
-  if (!(error instanceof pg.DatabaseError) || error.code !== "CS001") return undefined;
-  const done: Record<string, unknown[]> = JSON.parse(error.detail ?? "{}");
-  return ({ statement, key }) => !done[statement.name]?.some((held) => String(held) === key);
+export function lostChanges(error: unknown, steps: readonly EncodedStep[]): (change: Change) => boolean {
+  if (!(error instanceof pg.DatabaseError) || error.code !== "CS001") return () => false;
+  const places: Record<string, number[]> = JSON.parse(error.detail ?? "{}");
+  const lost = new Map(
+    groupByStatement(steps).map(({ statement, keys }) => [
+      statement,
+      new Set(places[statement.name]?.map((place) => keys[place])),
+    ]),
+  );
+  return ({ statement, key }) => lost.get(statement)?.has(key) === true;
 }

@@ -160,7 +160,7 @@ export class AuditLog {
       for (const step of batch) step.reject(databaseUnavailable(error));
       return;
     }
-    const isLost = lostChanges(error) ?? (() => false);
+    const isLost = lostChanges(error, batch);
     const others = batch.filter((step) => {
       const lost = step.changes.filter(isLost);
       if (lost.length > 0) step.reject(new LostRace(lost.map((change) => change.statement.table)));

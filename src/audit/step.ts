@@ -15,7 +15,7 @@ export interface Statement {
   table: string;
   /** The row's fields as a column list: `id uuid, version int`. */
   columns: string;
-  /** The column that identifies a row. */
+  /** The column that identifies a row. A row has one spelling of it, such as a UUID in lower case. */
   key: string;
   /**
    * SQL over the relation `rows`. It returns one column: the key of each row whose condition held. In the relation

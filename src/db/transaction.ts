@@ -3,6 +3,10 @@ import type { Database } from "./database.ts";
 
 const PAGE_ROWS = 500;
 
+/** A commit must be on disk whatever the server's default, though a stronger setting is kept. */
+export const DURABLE_COMMITS =
+  "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'";
+
 /** The pool, or one connection. */
 export type Queries = Pick<Database, "query">;
 
@@ -17,6 +21,7 @@ export async function inTransaction<T>(
 ): Promise<T> {
   const connection = await database.connect({ query_timeout: undefined });
   try {
+    await connection.query(DURABLE_COMMITS);
     // Whatever the server's default, a statement must see what was committed before its locks were taken.
     await connection.query("begin isolation level read committed");
     const result = await work(queriesOn(connection));

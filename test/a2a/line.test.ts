@@ -82,6 +82,19 @@ test("large calls are shed sooner than small ones", async () => {
   expect(wire.service.seen).toHaveLength(MOST_WAITING / 10);
 });
 
+test("a body that came in pieces while its call waited is read whole", async () => {
+  const body = JSON.stringify(hello());
+  const socket = connect(wire.port, "127.0.0.1").setNoDelay();
+  vi.spyOn(wire.service, "authenticate").mockImplementation(async () => {
+    await new Promise((sent) => socket.write(body.slice(10), sent));
+    for (let turn = 0; turn < 3; turn++) await new Promise(setImmediate);
+    return "caller";
+  });
+  const head = `POST /agents/echo HTTP/1.1\r\nhost: x\r\nconnection: close\r\ncontent-type: application/json\r\ncontent-length: ${body.length}`;
+  socket.write(`${head}\r\n\r\n${body.slice(0, 10)}`);
+  expect(await text(socket)).toContain("COMPLETED");
+});
+
 test("a long line leaves turns to other work, and goes on however many connections come", async () => {
   let served = 0;
   const waiting = Array.from({ length: 200 }, () => waitInLine().then(() => served++));

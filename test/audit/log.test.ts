@@ -6,6 +6,7 @@ import type { NewEvent } from "../../src/audit/event.ts";
 import { AuditLog } from "../../src/audit/log.ts";
 import { commitLongStep } from "../../src/audit/long-step.ts";
 import { defineChange, LostRace } from "../../src/audit/step.ts";
+import { STEPS_PER_PLAN } from "../../src/audit/writer.ts";
 import { canonicalJson } from "../../src/base/json.ts";
 import { createLogger } from "../../src/base/logger.ts";
 import { Database } from "../../src/db/database.ts";
@@ -157,6 +158,39 @@ test("an operator's long step commits with its event, or not at all", async () =
   expect(await entries()).toMatchObject([{ seq: 1, event: { actor: "b" } }]);
 });
 
+test("a winner is told from a loser however its key is spelt", async () => {
+  await db.log.commit({ events: [], changes: [takeSeat({ seat: 2 })] });
+  const outcomes = await Promise.allSettled(
+    ["01", "02", "03"].map((seat) => db.log.commit({ events: [], changes: [takeSeat({ seat })] })),
+  );
+  expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+});
+
+test("a statement is planned again as its tables grow, and not for every batch", async () => {
+  // The planner works out an immutable function, so this one counts plans.
+  await db.database.query(`create sequence plans;
+    create function planned() returns bigint immutable language plpgsql as 'begin return nextval(''plans''); end'`);
+  const check = defineChange<{ n: number }>({
+    name: "counts_plans",
+    table: "plans",
+    columns: "n int",
+    key: "n",
+    readOnly: true,
+    sql: (rows) => `select n from ${rows} where planned() > 0`,
+  });
+  const step = { events: [], changes: [check({ n: 1 })] };
+  await Promise.all(Array.from({ length: 1.5 * STEPS_PER_PLAN }, () => db.log.commit(step)));
+
+  expect(await db.database.query("select last_value::int from plans")).toEqual([{ last_value: 2 }]);
+});
+
+test("a statement that cannot be prepared fails with its own error", async () => {
+  await db.database.query("drop table seats");
+  await expect(db.log.commit({ events: [], changes: [takeSeat({ seat: 1 })] })).rejects.toThrow(
+    '"seats" does not exist',
+  );
+});
+
 test("a writer that stalls halfway through sending a batch holds up no other", async () => {
   const proxy = await startDatabaseProxy(db.url);
   const stalled = new AuditLog(new Database(proxy.url, createLogger("silent")));
@@ -253,4 +287,8 @@ test("a commit is durable even where the server's default is not", async () => {
   await expect(
     db.log.commit({ events: [], changes: [isDurable({ setting: "on" })] }),
   ).resolves.toBeUndefined();
+  const longStep = await commitLongStep(db.database, async (transaction) =>
+    event("operator", { detail: (await transaction.query("show synchronous_commit"))[0] }),
+  );
+  expect(longStep).toMatchObject({ detail: { synchronous_commit: "on" } });
 });

@@ -28,9 +28,9 @@ export function readBody(
   }
   if (request.destroyed) throw cutOff();
   const isJson = JSON_TYPE.test(headers["content-type"] ?? "");
-  // A small body has come with its headers, and needs no listeners.
+  // A small body has come with its headers, and needs no listeners. Without a size, Node 26 reads only one piece.
   const hasCome = declaredBytes > 0 && declaredBytes <= SMALL_BODY_BYTES && request.complete;
-  if (hasCome && isJson) return request.read();
+  if (hasCome && isJson) return request.read(declaredBytes);
 
   return new Promise((resolve, reject) => {
     const body = new ByteCollector();
