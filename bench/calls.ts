@@ -17,7 +17,7 @@ export interface Call {
 }
 
 /** The parameters of a send in A2A 1.0. */
-export function sendParams(skillId: string, parts: object[], metadata?: object): { message: object } {
+function sendParams(skillId: string, parts: object[], metadata?: object): { message: object } {
   return {
     message: {
       messageId: MESSAGE_ID,
