@@ -1,5 +1,6 @@
 import pg from "pg";
-import { asArrays, type Column, parseColumns, type Values } from "./columns.ts";
+import type { Parameter } from "./bind-message.ts";
+import { type Column, parseColumns, type Values } from "./columns.ts";
 import type { EncodedEvent, EncodedStep } from "./encode.ts";
 import type { Change, DefinedStatement } from "./step.ts";
 
@@ -39,7 +40,7 @@ interface Group {
 
 interface BatchQuery extends Prepared {
   events: number;
-  values: (string | Buffer | null)[];
+  values: Parameter[];
 }
 
 /**
@@ -54,11 +55,12 @@ export function batchQuery(steps: readonly EncodedStep[]): BatchQuery {
   // Postgres starts a statement over plain values much sooner than one over arrays, and a lone call waits for two.
   const oneRowEach = events.length === 1 && groups.every(({ rows }) => rows.length === 1);
 
-  const values: BatchQuery["values"] = [String(events.length)];
-  const bind = ({ length }: readonly Column[], rows: readonly Values[]): number =>
-    values.push(...(oneRowEach ? (rows[0] as Values) : asArrays(length, rows)));
+  const values: Parameter[] = [String(events.length)];
+  const bind = (columns: readonly Column[], rows: readonly Values[]): number =>
+    values.push(
+      ...(oneRowEach ? (rows[0] as Values) : columns.map((_, at) => rows.map((row) => row[at] ?? null))),
+    );
   for (const { statement, rows } of groups) bind(statement.parsed, rows);
-  // Content goes last: it can be large, and pg would copy it again to make room for what follows.
   bind(EVENT_COLUMNS, events);
   const { name, text } = preparedFor(
     groups.map(({ statement }) => statement),

@@ -1,9 +1,10 @@
 import pg from "pg";
+import { bindMessage, type Parameter } from "./bind-message.ts";
 
 /** A prepared statement, by name, with its parameters. */
 interface Bound {
   statement: string;
-  values: (string | Buffer | null)[];
+  values: Parameter[];
 }
 
 /**
@@ -26,12 +27,12 @@ export function runLocked(client: pg.Client, lock: Bound, work: Bound): Promise<
   });
 }
 
-function send(connection: pg.Connection, lock: Bound, { statement, values }: Bound): void {
+function send(connection: pg.Connection, lock: Bound, work: Bound): void {
   connection.stream.cork();
   // The values go first, so that a client that stalls while sending them does not hold the lock. A statement
   // that writes takes its snapshot when it is executed, so it still sees all that the lock's last holder did.
-  connection.bind({ portal: "work", statement, values }, true);
-  connection.bind(lock, true);
+  connection.stream.write(bindMessage("work", work.statement, work.values));
+  connection.stream.write(bindMessage("", lock.statement, lock.values));
   connection.execute(null, true);
   connection.execute({ portal: "work" }, true);
   connection.sync();
