@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Message, StreamEvent } from "../a2a/model.ts";
 import { UpstreamFailure, type UpstreamOptions } from "../a2a/upstream.ts";
+import { extend } from "../base/extend.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Lease } from "../tasks/lease.ts";
 import type { TaskRecord } from "../tasks/record.ts";
@@ -113,7 +114,7 @@ class Delivery {
     const lease = this.#lease;
     const cut = new AbortController();
     const limit = setTimeout(() => cut.abort(), agent.workingLimitMs);
-    const stream = agent.client.sendStreamingMessage(request, { ...options, signal: cut.signal });
+    const stream = agent.client.sendStreamingMessage(request, extend(options, { signal: cut.signal }));
     try {
       for await (const events of inBatches(stream)) {
         const first = !this.#heard;

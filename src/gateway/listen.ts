@@ -1,8 +1,9 @@
-import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isTerminal, type StreamEvent } from "../a2a/model.ts";
 import { UpstreamFailure } from "../a2a/upstream.ts";
 import type { Agent } from "../agents/agent.ts";
+import { extend } from "../base/extend.ts";
+import { Mailbox } from "../base/mailbox.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import type { TaskStep } from "../tasks/store.ts";
 import { absorbStream } from "./absorb.ts";
@@ -23,43 +24,44 @@ export class StreamTooLong extends Error {}
 /**
  * Gives all the events that have arrived since it was last asked, so that a quick agent costs few commits
  * and a slow one waits for none. It ends with the agent's turn, and fails only after all that came before.
+ * Its reader must then abort the stream.
  */
 export async function* inBatches(events: AsyncIterable<StreamEvent>): AsyncGenerator<StreamEvent[]> {
+  const mailbox = new Mailbox<StreamEvent>(MOST_BUFFERED_EVENTS);
   let failure: unknown;
-  async function* bounded(): AsyncGenerator<StreamEvent> {
-    let bytes = 0;
-    try {
-      for await (const event of events) {
-        bytes += JSON.stringify(event).length;
-        if (bytes > MOST_STREAM_BYTES) throw new StreamTooLong();
-        yield event;
-        if (endsTurn(event)) return;
-      }
-      if (bytes === 0)
-        throw new UpstreamFailure("invalid_response", "The agent's stream ended with no event.");
-    } catch (error) {
-      failure = error;
-    }
-  }
+  readTurn(events, mailbox).catch((error) => {
+    if (!mailbox.closed) failure = error;
+    mailbox.close();
+  });
 
-  const buffer = Readable.from(bounded(), { highWaterMark: MOST_BUFFERED_EVENTS });
-  let batches = 0;
   try {
-    // Left to the loop, destroying it would make an error, stack and all, at the end of every stream.
-    for await (const first of buffer.iterator({ destroyOnReturn: false })) {
+    for (let batches = 1; await mailbox.hasMore(); batches++) {
       await new Promise(setImmediate);
-      const batch: StreamEvent[] = [first];
-      for (let event = buffer.read(); event !== null; event = buffer.read()) batch.push(event);
       const handedAt = performance.now();
-      yield batch;
+      yield mailbox.takeAll();
       // A long stream leaves gaps between its writes, or a cancel or a vote on its task could never win a race.
-      if (++batches > UNPACED_BATCHES)
+      if (batches > UNPACED_BATCHES)
         await sleep(Math.min(SHORTEST_GAP_MS + 2 * (performance.now() - handedAt), LONGEST_GAP_MS));
     }
   } finally {
-    buffer.destroy();
+    mailbox.close();
   }
   if (failure) throw failure;
+}
+
+async function readTurn(events: AsyncIterable<StreamEvent>, mailbox: Mailbox<StreamEvent>): Promise<void> {
+  let bytes = 0;
+  for await (const event of events) {
+    if (mailbox.closed) return;
+    bytes += JSON.stringify(event).length;
+    if (bytes > MOST_STREAM_BYTES) throw new StreamTooLong();
+    const room = mailbox.put(event);
+    // Reading goes on while the last event is recorded. A stream that ends by then keeps its connection for the next.
+    if (endsTurn(event)) mailbox.close();
+    else if (room) await room;
+  }
+  if (bytes === 0) throw new UpstreamFailure("invalid_response", "The agent's stream ended with no event.");
+  mailbox.close();
 }
 
 /** A stream stays open at auth-required, where the agent may go on by itself (spec 7.6.1). */
@@ -81,5 +83,5 @@ export function streamStep(
   const step = progressStep(parts, agent, earlier, task, !events.some(endsTurn));
   // Without the events, watchers are told only how the caller's view of the task has changed.
   if (task.drafting) return concluded(parts, step);
-  return concluded(parts, { ...step, updates, keepSnapshot: !replaced && step.events.length === 0 });
+  return concluded(parts, extend(step, { updates, keepSnapshot: !replaced && step.events.length === 0 }));
 }

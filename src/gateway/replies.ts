@@ -6,6 +6,7 @@ import {
   type StreamEvent,
 } from "../a2a/model.ts";
 import type { Call } from "../a2a/service.ts";
+import { extend } from "../base/extend.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Principal } from "../identity/principal.ts";
 import { governanceOf, statusOf, type TaskRecord, viewOf } from "../tasks/record.ts";
@@ -90,7 +91,7 @@ function watchForStream(
   onClose: () => void,
 ): Watch {
   return watchers.watch(
-    { ...task, snapshot: { ...task.snapshot, history: undefined } },
+    { ...task, snapshot: extend(task.snapshot, { history: undefined }) },
     call.signal(),
     onClose,
   );

@@ -1,4 +1,5 @@
 import { isInterrupted, isTerminal, type StreamEvent } from "../a2a/model.ts";
+import { extend } from "../base/extend.ts";
 import { governanceOf, statusOf, type TaskRecord } from "../tasks/record.ts";
 import type { TaskUpdate } from "../tasks/updates.ts";
 import type { Watch } from "../tasks/watch.ts";
@@ -55,6 +56,6 @@ function asCallerSees(task: TaskRecord, update: TaskUpdate): TaskUpdate | undefi
   // While a follow-up is held, the hold is the task's status, whatever the agent says meanwhile.
   if (task.hold && status.message?.messageId !== task.hold.status.message?.messageId) return undefined;
   return {
-    statusUpdate: { ...update.statusUpdate, metadata: { ...metadata, countersign: governanceOf(task) } },
+    statusUpdate: extend(update.statusUpdate, { metadata: { ...metadata, countersign: governanceOf(task) } }),
   };
 }

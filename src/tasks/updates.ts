@@ -57,7 +57,7 @@ function merged(artifacts: readonly Artifact[] = [], touched: Map<string, Artifa
 
 /** The events that take a stream from one view of a task to a later one. */
 export function updatesBetween(earlier: TaskRecord, later: TaskRecord): TaskUpdate[] {
-  const ids = { taskId: later.id, contextId: later.contextId };
+  const { id: taskId, contextId } = later;
   const known = new Map(shownOf(earlier).artifacts?.map((artifact) => [artifact.artifactId, artifact]));
   const updates: TaskUpdate[] = [];
 
@@ -68,13 +68,15 @@ export function updatesBetween(earlier: TaskRecord, later: TaskRecord): TaskUpda
     const added = append ? artifact.parts.slice(before.parts.length) : [];
     updates.push({
       artifactUpdate:
-        added.length > 0 ? { ...ids, artifact: { ...artifact, parts: added }, append } : { ...ids, artifact },
+        added.length > 0
+          ? { taskId, contextId, artifact: { ...artifact, parts: added }, append }
+          : { taskId, contextId, artifact },
     });
   }
   const status = statusOf(later);
   const { metadata } = shownOf(later);
   if (!isSameJson([statusOf(earlier), shownOf(earlier).metadata], [status, metadata])) {
-    updates.push({ statusUpdate: { ...ids, status, metadata } });
+    updates.push({ statusUpdate: { taskId, contextId, status, metadata } });
   }
   return updates;
 }

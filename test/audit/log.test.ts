@@ -10,11 +10,8 @@ import { STEPS_PER_PLAN } from "../../src/audit/writer.ts";
 import { canonicalJson } from "../../src/base/json.ts";
 import { createLogger } from "../../src/base/logger.ts";
 import { Database } from "../../src/db/database.ts";
-import { createTestDatabase, type TestDatabase } from "../support/database.ts";
+import { createTestDatabase, type TestDatabase, WAITING_FOR_A_LOCK } from "../support/database.ts";
 import { startDatabaseProxy } from "../support/tcp-proxy.ts";
-
-const WAITING_FOR_A_LOCK =
-  "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
 
 let db: TestDatabase;
 beforeEach(async () => {
@@ -134,6 +131,8 @@ test("any row is stored as it was given, whether its step is alone in its batch 
     seed: 3,
     numRuns: 1,
   })[0]!;
+  // Past the buffer that usual batches share, once alone and once among others.
+  for (const at of [0, 200]) things[at]!.word = "€😀".repeat(200_000);
   const commit = (row: { id: string }) =>
     db.log.commit({ events: [event("a")], changes: [keep({ ...row, id: row.id.toUpperCase() })] });
   for (const row of things.slice(0, 100)) await commit(row);

@@ -1,4 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { inTransaction } from "../../src/db/transaction.ts";
+import { WAITING_FOR_A_LOCK } from "../support/database.ts";
 import { createScene, eventually, message, refund, type Scene } from "../support/scene.ts";
 import { echo, gate, type Script } from "../support/scripted-agent.ts";
 
@@ -50,6 +52,27 @@ test("events pass as they come, under our ids, and the task keeps the whole", as
     { text: "three" },
   ]);
   expect((await scene.events(id)).at(-1).content.artifacts[0].parts).toHaveLength(3);
+});
+
+test("a stream that its agent ends while the last event is recorded keeps its connection", async () => {
+  const gateway = await scene.start();
+  const ports = new Set<number | undefined>();
+  const status = { state: "TASK_STATE_COMPLETED" };
+  const last = { jsonrpc: "2.0", id: 1, result: { task: { id: "t", contextId: "c", status } } };
+  scene.agent.intercept = (request, response) =>
+    inTransaction(scene.database, async (transaction) => {
+      ports.add(request.socket.remotePort);
+      await transaction.query("select from audit_head for update");
+      response.type("text/event-stream").write(`data: ${JSON.stringify(last)}\n\n`);
+      await eventually(async () => expect(await scene.database.query(WAITING_FOR_A_LOCK)).toHaveLength(1));
+      response.end();
+    });
+
+  for (let call = 0; call < 3; call++) {
+    const { ended } = await gateway.stream("bot", "SendStreamingMessage", message("lookup"));
+    expect(outline(await ended).at(-1)).toMatch(/completed$/);
+  }
+  expect(ports.size).toBe(1);
 });
 
 test("one stream spans hold, approval and result, though another replica takes the vote", async () => {

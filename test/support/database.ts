@@ -35,3 +35,6 @@ export async function createDatabase(options = "template template0 encoding 'UTF
   await runSql(adminUrl, `create database ${name} ${options}`);
   return urlOf(adminUrl, name);
 }
+
+export const WAITING_FOR_A_LOCK =
+  "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";

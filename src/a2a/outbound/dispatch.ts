@@ -1,12 +1,15 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
+import { Mailbox } from "../../base/mailbox.ts";
 import { ByteCollector } from "../byte-collector.ts";
 import type { UpstreamFailure } from "../upstream.ts";
 import { connectionLost, timedOut, tooLarge, unreachable } from "./failures.ts";
 import { MAX_ANSWER_BYTES, type Outgoing } from "./transport.ts";
 
-export type Answer = { status: number; body: Buffer } | { status: number; events: Readable };
+export type Answer = { status: number; body: Buffer } | { status: number; chunks: Mailbox<Buffer> };
+
+/** How far a stream is read ahead. A chunk is at most one read from the socket, 64 KiB. */
+const MOST_WAITING_CHUNKS = 16;
 
 /** One HTTP request to an agent. It knows whether any of the request can have left. */
 export class Dispatch implements Dispatcher.DispatchHandler {
@@ -23,7 +26,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   private ended = false;
   private status = 0;
   private readonly body = new ByteCollector();
-  private events: Readable | undefined;
+  private chunks: Mailbox<Buffer> | undefined;
 
   constructor(agent: string, { method, timeoutMs, seeHeaders }: Outgoing) {
     this.agent = agent;
@@ -61,7 +64,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(
-    controller: Dispatcher.DispatchController,
+    _controller: Dispatcher.DispatchController,
     status: number,
     headers: IncomingHttpHeaders,
   ): void {
@@ -69,13 +72,15 @@ export class Dispatch implements Dispatcher.DispatchHandler {
     this.seeHeaders?.(headers);
     if (!this.streams || status !== 200 || !/^text\/event-stream/i.test(String(headers["content-type"])))
       return;
-    this.events = new Readable({ read: () => controller.resume() });
-    this.resolve({ status, events: this.events });
+    this.chunks = new Mailbox(MOST_WAITING_CHUNKS);
+    this.resolve({ status, chunks: this.chunks });
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (this.events) {
-      if (!this.events.push(chunk)) controller.pause();
+    if (this.chunks) {
+      const room = this.chunks.put(chunk);
+      if (room) controller.pause();
+      void room?.then(() => controller.resume());
       return;
     }
     this.body.add(chunk);
@@ -85,7 +90,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
   onResponseEnd(): void {
     this.ended = true;
     this.stopTimer();
-    if (this.events) this.events.push(null);
+    if (this.chunks) this.chunks.close();
     else this.resolve({ status: this.status, body: this.body.whole() });
   }
 
@@ -104,8 +109,7 @@ export class Dispatch implements Dispatcher.DispatchHandler {
     this.failure = failure;
     this.stopTimer();
     this.controller?.abort(failure);
-    // Ended rather than destroyed, which would throw away events that have arrived and are not yet read.
-    this.events?.push(null);
+    this.chunks?.close();
     this.reject(failure);
   }
 }

@@ -95,13 +95,13 @@ export function createHttpTransport(
         handler = dispatch(outgoing, otherVerb);
         answer = await handler.answer;
       }
-      if (!("events" in answer)) {
+      if (!("chunks" in answer)) {
         yield readWhole(answer);
         return;
       }
       const parser = new SseParser(MAX_ANSWER_BYTES);
-      for await (const chunk of answer.events) {
-        for (const event of parser.read(chunk)) {
+      while (await answer.chunks.hasMore()) {
+        for (const event of parser.read(Buffer.concat(answer.chunks.takeAll()))) {
           handler.stopTimer();
           yield readEvent(event);
         }
