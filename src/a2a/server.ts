@@ -6,6 +6,7 @@ import { parseAddress } from "./inbound/address.ts";
 import { declaredBytesOf, discardBody, readBody } from "./inbound/body.ts";
 import { header, invoke, makeCall, type ServerOptions } from "./inbound/call.ts";
 import type { Exchange } from "./inbound/exchange.ts";
+import { HeldBytes } from "./inbound/held-bytes.ts";
 import { JsonRpcExchange } from "./inbound/json-rpc.ts";
 import { keepAlive } from "./inbound/keep-alive.ts";
 import { waitInLine } from "./inbound/line.ts";
@@ -42,14 +43,13 @@ export function createA2aRoutes<Caller>({
 
   async function serveCall(incoming: Incoming, address: Address): Promise<void> {
     const { request, response, exchange } = incoming;
-    const held: (() => void)[] = [];
+    let held: HeldBytes | undefined;
     try {
       const caller = await service.authenticate(request.headers.authorization);
       // The body of a call that is shed must not stay in memory while its refusal waits.
       await waitInLine(declaredBytesOf(request), () => request.resume());
-      const body = await readBody(request, limits.requestBytes, (bytes) =>
-        held.push(service.holdBytes(caller, bytes)),
-      );
+      held = new HeldBytes((bytes) => service.holdBytes(caller, bytes));
+      const body = await readBody(request, limits.requestBytes, held);
       const decoded = exchange.decode(body, incoming.namedVersion);
       const { method } = decoded;
       const call = makeCall(caller, address, method.version, request.headers, response);
@@ -65,7 +65,7 @@ export function createA2aRoutes<Caller>({
     } catch (error) {
       refuse(incoming, report(error));
     } finally {
-      for (const giveBack of held) giveBack();
+      held?.release();
     }
   }
 

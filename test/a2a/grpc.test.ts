@@ -1,6 +1,13 @@
 import { once } from "node:events";
 import { connect, constants } from "node:http2";
-import { Client, credentials, Metadata, type ServiceError, status } from "@grpc/grpc-js";
+import {
+  Client,
+  compressionAlgorithms,
+  credentials,
+  Metadata,
+  type ServiceError,
+  status,
+} from "@grpc/grpc-js";
 import fc from "fast-check";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { V1 } from "../../src/a2a/dialects/v1.ts";
@@ -9,6 +16,7 @@ import { readProtobuf } from "../../src/a2a/grpc/protobuf-read.ts";
 import { startGrpcServer } from "../../src/a2a/grpc-server.ts";
 import { limitSettings } from "../../src/a2a/settings.ts";
 import { createLogger } from "../../src/base/logger.ts";
+import { Quotas } from "../../src/gateway/quotas.ts";
 import { startWire, TOKEN, type Wire } from "./memory-service.ts";
 
 let wire: Wire;
@@ -120,6 +128,59 @@ describe.each([
       { agent: "other", version: "2", skill: "a" },
       { agent: "echo" },
     ]);
+  });
+});
+
+describe("a caller's room for large requests", () => {
+  const PATH = "/lf.a2a.v1.A2AService/SendMessage";
+  const authorization = `Bearer ${TOKEN}`;
+  const request = (bytes: number) => field(2, field(1, "m"), role(1), field(5, field(1, "x".repeat(bytes))));
+
+  async function withRoom(options = {}) {
+    const roomy = await startWire({ requestBytes: "1MB" });
+    const quotas = new Quotas({ requestBytes: 1024 * 1024, callsPerSecond: 100, streamsPerCaller: 1 });
+    roomy.service.holdBytes = (caller, bytes) => quotas.holdBytes(caller, bytes);
+    const client = new Client(roomy.dedicatedTarget, credentials.createInsecure(), options);
+    onTestFinished(() => roomy.close());
+    onTestFinished(() => client.close());
+    async function send(bytes: number) {
+      const { call, ended } = start(client, PATH, { authorization });
+      call.end(request(bytes));
+      return (await ended).details;
+    }
+    return { roomy, quotas, send };
+  }
+
+  test("is taken by requests that have not yet come whole, and given back when they end", async () => {
+    const { roomy, send } = await withRoom();
+    const session = connect(`http://${roomy.dedicatedTarget}`);
+    onTestFinished(() => session.destroy());
+    const unfinished = Buffer.concat([Buffer.from([0, 0, 16, 0, 0]), Buffer.alloc(1_000_000)]);
+    for (let call = 0; call < 8; call++) {
+      const headers = { ":method": "POST", ":path": PATH, "content-type": "application/grpc", authorization };
+      await new Promise((resolve) =>
+        session
+          .request(headers)
+          .on("error", () => {})
+          .write(unfinished, resolve),
+      );
+    }
+
+    expect(await send(900_000)).toContain("too many large requests");
+    expect(await send(10_000)).toBe("OK");
+    session.destroy();
+    await expect.poll(() => send(900_000)).toBe("OK");
+    for (let call = 0; call < 10; call++) expect(await send(900_000)).toBe("OK");
+  });
+
+  test("must hold all that a compressed request could unpack to", async () => {
+    const { quotas, send } = await withRoom({
+      "grpc.default_compression_algorithm": compressionAlgorithms.gzip,
+    });
+    const giveBack = quotas.holdBytes("caller", 7.95 * 1024 * 1024);
+    expect(await send(60_000)).toContain("too many large requests");
+    giveBack();
+    expect(await send(900_000)).toBe("OK");
   });
 });
 

@@ -29,7 +29,7 @@ export class MemoryService implements A2aService<string> {
   private readonly pushConfigs = new Map<string, PushConfig>();
   private readonly updates = new EventEmitter().setMaxListeners(0);
 
-  holdBytes = () => () => {};
+  holdBytes: A2aService<string>["holdBytes"] = () => () => {};
 
   async authenticate(authorization: string | undefined) {
     if (authorization === `Bearer ${TOKEN}`) return "caller";

@@ -1,7 +1,6 @@
-import type { Http2Stream } from "node:http2";
 import { isIPv6 } from "node:net";
 import { promisify } from "node:util";
-import { Metadata, Server, ServerCredentials, type ServerDuplexStream } from "@grpc/grpc-js";
+import { Metadata, Server, ServerCredentials } from "@grpc/grpc-js";
 import { Refusal } from "../../base/refusal.ts";
 import { SetupError } from "../../base/setup-error.ts";
 import { refusalFor } from "../fault.ts";
@@ -16,6 +15,7 @@ import {
   type ServerOptions,
   wrongTenant,
 } from "../inbound/call.ts";
+import { HeldBytes } from "../inbound/held-bytes.ts";
 import { waitInLine } from "../inbound/line.ts";
 import { pump } from "../inbound/pump.ts";
 import { type Report, reportTo } from "../inbound/report.ts";
@@ -24,6 +24,7 @@ import type { Address } from "../service.ts";
 import { EXTENSIONS_HEADER } from "../version.ts";
 import { readProtobuf } from "./protobuf-read.ts";
 import { writeProtobuf } from "./protobuf-write.ts";
+import { innerOf, readMessage, type Stream } from "./read-message.ts";
 import { toGrpcStatus } from "./status.ts";
 
 export interface GrpcServerOptions<Caller> extends ServerOptions<Caller> {
@@ -41,12 +42,8 @@ export interface GrpcServer {
   stop(): Promise<void>;
 }
 
-type Stream = ServerDuplexStream<Buffer, Buffer>;
-
 const AGENT_KEY = "countersign-agent";
 const STOP_GRACE_MS = 5000;
-/** As long as Node's HTTP server allows for a request to arrive. */
-const REQUEST_TIMEOUT_MS = 300_000;
 /** Pings find callers that have vanished, and keep proxies from closing a stream that waits for a person. */
 const PING_INTERVAL_MS = 30_000;
 
@@ -100,13 +97,19 @@ async function serve<Caller>(
   options: GrpcServerOptions<Caller>,
   report: Report,
 ): Promise<void> {
-  const { service } = options;
+  const { service, limits } = options;
+  let held: HeldBytes | undefined;
   try {
     const headers = stream.metadata.toJSON() as Headers;
     const caller = await service.authenticate(header(headers, "authorization"));
     await waitInLine();
     checkVersion(method, header(headers, "a2a-version"));
-    const params = readProtobuf(method.request.proto, await readMessage(stream), true);
+    held = new HeldBytes((bytes) => service.holdBytes(caller, bytes));
+    const params = readProtobuf(
+      method.request.proto,
+      await readMessage(stream, limits.requestBytes, held),
+      true,
+    );
     const request = readRequest(method, params);
     const address = findAddress(
       params.tenant as string | undefined,
@@ -127,18 +130,15 @@ async function serve<Caller>(
   } catch (error) {
     fail(stream, refusalFor("invalid_params", error), report);
     closeOnceRefused(stream);
+  } finally {
+    held?.release();
   }
-}
-
-/** grpc-js has no public way to close or reset a call's stream. */
-function http2StreamOf(stream: Stream): Http2Stream {
-  return (stream as unknown as { call: { stream: Http2Stream } }).call.stream;
 }
 
 /** A call stays in memory until both halves end, and a stranger need never end theirs (RFC 9113 section 8.1). */
 function closeOnceRefused(stream: Stream): void {
   // grpc-js sends the status some ticks from now. What is still unread is thrown away.
-  setImmediate(() => http2StreamOf(stream).removeAllListeners("data").resume().close());
+  setImmediate(() => innerOf(stream).stream.removeAllListeners("data").resume().close());
 }
 
 async function* only(result: unknown): AsyncIterable<unknown> {
@@ -147,29 +147,6 @@ async function* only(result: unknown): AsyncIterable<unknown> {
 
 function fail(stream: Stream, error: unknown, report: Report): void {
   stream.emit("error", toGrpcStatus(report(error)));
-}
-
-function readMessage(stream: Stream): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    let message: Buffer | undefined;
-    const timer = setTimeout(settle, REQUEST_TIMEOUT_MS);
-
-    function settle(whole?: Buffer): void {
-      clearTimeout(timer);
-      stream.off("data", onData).off("end", onEnd).off("close", settle);
-      if (whole) resolve(whole);
-      else reject(new Refusal("invalid_request", "A call must carry exactly one request."));
-    }
-    function onData(data: Buffer): void {
-      if (message) settle();
-      message = data;
-    }
-    function onEnd(): void {
-      settle(message);
-    }
-    if (stream.destroyed) settle();
-    else stream.on("data", onData).on("end", onEnd).on("close", settle);
-  });
 }
 
 /** Where the tenant, the metadata and the port's own agent name an address, they must agree. */
@@ -208,7 +185,7 @@ async function follow(
       },
       end: () => stream.end(),
       // A status would queue behind what is unread.
-      drop: () => http2StreamOf(stream).destroy(),
+      drop: () => innerOf(stream).stream.destroy(),
     });
   } catch (error) {
     fail(stream, error, report);

@@ -1,21 +1,21 @@
 import type { IncomingMessage } from "node:http";
 import { Refusal } from "../../base/refusal.ts";
 import { ByteCollector } from "../byte-collector.ts";
+import { type HeldBytes, SMALL_BODY_BYTES } from "./held-bytes.ts";
 
 const JSON_TYPE = /^application\/(a2a\+)?json\s*(;\s*charset="?utf-?8"?\s*)?;?$/i;
 const LINGER_MS = 5000;
-const SMALL_BODY_BYTES = 64 * 1024;
 
 /** Node has checked that it is a whole number. A body in chunks declares nothing. */
 export function declaredBytesOf({ headers }: IncomingMessage): number {
   return Number(headers["content-length"] ?? 0);
 }
 
-/** The body's bytes, if they are plain UTF-8 JSON within the limit. `hold` may refuse each part of a large one. */
+/** The body's bytes, if they are plain UTF-8 JSON within the limit. A large one takes its caller's room as it comes. */
 export function readBody(
   request: IncomingMessage,
   maxBytes: number,
-  hold: (bytes: number) => void,
+  held: HeldBytes,
 ): Promise<Buffer> | Buffer {
   const { headers } = request;
   const declaredBytes = declaredBytesOf(request);
@@ -51,7 +51,7 @@ export function readBody(
       body.add(chunk);
       try {
         if (body.length > maxBytes) throw tooLarge(maxBytes);
-        if (body.length > SMALL_BODY_BYTES) hold(chunk.length);
+        held.growTo(body.length);
       } catch (error) {
         fail(error as Refusal);
       }
