@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 
 /** Ends the name of a file that is being written, or that a killed process left half written. */
@@ -35,4 +35,13 @@ async function publish(
   } finally {
     await rm(draft, { force: true });
   }
+  await flushFolder(dirname(path));
+}
+
+/** Until then a power cut could take the name back, after Postgres had recorded the file as written. */
+async function flushFolder(path: string): Promise<void> {
+  // Windows cannot flush a folder.
+  if (process.platform === "win32") return;
+  const folder = await open(path);
+  await folder.sync().finally(() => folder.close());
 }

@@ -1,6 +1,6 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
-import { open, readFile, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
 import { createFile, replaceFile } from "../base/atomic-file.ts";
 import { SetupError } from "../base/setup-error.ts";
@@ -81,13 +81,8 @@ export async function createKeyFile(path: string): Promise<KeyFile> {
   return stored;
 }
 
-export async function overwriteKeyFile(path: string, keys: KeyFile): Promise<void> {
-  await store(path, keys, replaceFile);
-  // Windows cannot flush a folder.
-  if (process.platform === "win32") return;
-  // Until its folder is flushed, a power cut could bring the old file back after Postgres had moved to the new.
-  const folder = await open(dirname(path));
-  await folder.sync().finally(() => folder.close());
+export function overwriteKeyFile(path: string, keys: KeyFile): Promise<void> {
+  return store(path, keys, replaceFile);
 }
 
 async function store(path: string, keys: KeyFile, write: typeof createFile): Promise<void> {
