@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 
 /** Ends the name of a file that is being written, or that a killed process left half written. */
 export const DRAFT = ".draft";
+
+/** How some network and FUSE file systems say that they do not flush folders. */
+const CANNOT_FLUSH = ["EINVAL", "EBADF", "ENOTSUP"];
 
 export type FileText = string | AsyncIterable<string>;
 
@@ -28,20 +31,28 @@ async function publish(
   name: (draft: string) => Promise<void>,
 ): Promise<void> {
   const draft = `${path}.${randomUUID()}${DRAFT}`;
-  await mkdir(dirname(path), { recursive: true });
+  const folder = resolve(dirname(path));
+  const firstMade = await mkdir(folder, { recursive: true });
   try {
     await writeFile(draft, text, { mode, flag: "wx", flush: true });
     await name(draft);
   } finally {
     await rm(draft, { force: true });
   }
-  await flushFolder(dirname(path));
+  await flushFolders(folder, firstMade ? dirname(firstMade) : folder);
 }
 
-/** Until then a power cut could take the name back, after Postgres had recorded the file as written. */
-async function flushFolder(path: string): Promise<void> {
+/** Until then a power cut could take a name back, after Postgres had recorded the file as written. */
+async function flushFolders(deepest: string, highest: string): Promise<void> {
   // Windows cannot flush a folder.
   if (process.platform === "win32") return;
-  const folder = await open(path);
-  await folder.sync().finally(() => folder.close());
+  const folder = await open(deepest);
+  try {
+    await folder.sync();
+  } catch (error) {
+    if (!CANNOT_FLUSH.includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+  } finally {
+    await folder.close();
+  }
+  if (deepest !== highest) await flushFolders(dirname(deepest), highest);
 }
