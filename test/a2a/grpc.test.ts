@@ -173,16 +173,41 @@ describe("a caller's room for large requests", () => {
     for (let call = 0; call < 10; call++) expect(await send(900_000)).toBe("OK");
   });
 
-  test("must hold all that a compressed request could unpack to", async () => {
-    const { quotas, send } = await withRoom({
-      "grpc.default_compression_algorithm": compressionAlgorithms.gzip,
+  test.each(["gzip", "deflate"] as const)("is taken by what %s unpacks to, and no more", async (name) => {
+    const { roomy, quotas, send } = await withRoom({
+      "grpc.default_compression_algorithm": compressionAlgorithms[name],
     });
-    const giveBack = quotas.holdBytes("caller", 7.95 * 1024 * 1024);
-    expect(await send(60_000)).toContain("too many large requests");
-    giveBack();
+    quotas.holdBytes("caller", 7 * 1024 * 1024);
+    expect(await send(1_100_000)).toContain("larger than the limit");
     expect(await send(900_000)).toBe("OK");
+    expect(roomy.service.seen[0]?.request.message.parts[0].text).toHaveLength(900_000);
+
+    quotas.holdBytes("caller", 1024 * 1024);
+    expect(await send(70_000)).toContain("too many large requests");
+    expect(await send(60_000)).toBe("OK");
   });
 });
+
+test.each([
+  [1, status.INVALID_ARGUMENT],
+  [0, status.NOT_FOUND],
+])(
+  "a plain request under grpc-encoding: gzip, with its flag at %d, ends with status %d",
+  async (flag, code) => {
+    const session = connect(`http://${wire.dedicatedTarget}`);
+    onTestFinished(() => session.destroy());
+    const call = session.request({
+      ":method": "POST",
+      ":path": "/lf.a2a.v1.A2AService/GetTask",
+      "content-type": "application/grpc",
+      "grpc-encoding": "gzip",
+      authorization: `Bearer ${TOKEN}`,
+    });
+    call.resume().end(Buffer.concat([Buffer.from([flag, 0, 0, 0, 3]), field(2, "t")]));
+    const [headers] = await once(call, "response");
+    expect(headers["grpc-status"]).toBe(String(code));
+  },
+);
 
 test("a tenant that disagrees with the metadata is refused", async () => {
   const headers = { authorization: `Bearer ${TOKEN}`, "countersign-agent": "other" };

@@ -170,7 +170,7 @@ test("server-sent events are read wherever they are split", () => {
       const parser = new SseParser(100_000);
       const events = [];
       for (let at = 0; at < bytes.length; at += size)
-        events.push(...parser.read(bytes.subarray(at, at + size)));
+        events.push(...parser.read(bytes.subarray(at, at + size)), ...parser.read(Buffer.alloc(0)));
       events.push(...parser.end());
       expect(events.map(({ data }) => JSON.parse(data.toString()))).toEqual(sent);
     }),

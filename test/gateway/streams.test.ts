@@ -75,6 +75,33 @@ test("a stream that its agent ends while the last event is recorded keeps its co
   expect(ports.size).toBe(1);
 });
 
+test.each([
+  [
+    "another event",
+    JSON.stringify({
+      id: 1,
+      result: { statusUpdate: { taskId: "t", status: { state: "TASK_STATE_FAILED" } } },
+    }),
+  ],
+  ["garbage", "{"],
+])("%s after the end of an agent's turn changes nothing", async (_what, after) => {
+  const gateway = await scene.start();
+  const asking = {
+    id: 1,
+    result: { statusUpdate: { taskId: "t", status: { state: "TASK_STATE_INPUT_REQUIRED" } } },
+  };
+  scene.agent.intercept = (_request, response) =>
+    response.type("text/event-stream").end(`data: ${JSON.stringify(asking)}\n\ndata: ${after}\n\n`);
+
+  const events = await (await gateway.stream("bot", "SendStreamingMessage", message("lookup"))).ended;
+  expect(outline(events).at(-1)).toBe("input_required");
+  expect((await scene.events(events[0].task.id)).map(({ type }) => type)).toEqual([
+    "call.allowed",
+    "task.input_required",
+  ]);
+  expect(scene.logs.join()).not.toContain("a send failed");
+});
+
 test("one stream spans hold, approval and result, though another replica takes the vote", async () => {
   const [gateway, other] = [await scene.start(), await scene.start()];
   const middle = gate();

@@ -77,7 +77,7 @@ export function discardBody(request: IncomingMessage): void {
   request.once("end", () => clearTimeout(timer)).resume();
 }
 
-function tooLarge(maxBytes: number): Refusal {
+export function tooLarge(maxBytes: number): Refusal {
   return new Refusal("request_too_large", `The request is larger than the limit of ${maxBytes} bytes.`, {
     facts: { maxBytes },
   });

@@ -4,7 +4,7 @@ export const SMALL_BODY_BYTES = 64 * 1024;
 /** What one request takes of the room that its caller has for large ones. */
 export class HeldBytes {
   readonly #hold: (bytes: number) => () => void;
-  #giveBacks: (() => void)[] = [];
+  readonly #giveBacks: (() => void)[] = [];
   #bytes = 0;
 
   constructor(hold: (bytes: number) => () => void) {
@@ -20,7 +20,5 @@ export class HeldBytes {
 
   release(): void {
     for (const giveBack of this.#giveBacks) giveBack();
-    this.#giveBacks = [];
-    this.#bytes = 0;
   }
 }

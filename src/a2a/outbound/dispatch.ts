@@ -8,7 +8,7 @@ import { MAX_ANSWER_BYTES, type Outgoing } from "./transport.ts";
 
 export type Answer = { status: number; body: Buffer } | { status: number; chunks: Mailbox<Buffer> };
 
-/** How far a stream is read ahead. A chunk is at most one read from the socket, 64 KiB. */
+/** How far a stream is read ahead. A chunk is what the socket had buffered, about 64 KiB at most. */
 const MOST_WAITING_CHUNKS = 16;
 
 /** One HTTP request to an agent. It knows whether any of the request can have left. */

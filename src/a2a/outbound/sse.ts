@@ -27,6 +27,7 @@ export class SseParser {
   }
 
   *read(chunk: Buffer): Generator<ServerSentEvent> {
+    if (chunk.length === 0) return;
     const text = chunk.toString("latin1");
     const pieces = (this.afterCr && text.startsWith("\n") ? text.slice(1) : text).split(LINE_END);
     this.afterCr = text.endsWith("\r");
