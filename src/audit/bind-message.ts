@@ -1,5 +1,5 @@
 // Postgres's Bind message, which gives a prepared statement its values. pg's own copies a batch several times as
-// its buffer grows, and V8 answers so many dead buffers with a full collection or two every second.
+// its buffer grows, and on Node 24 that many dead buffers set off one full collection after another.
 
 /** Text, which Postgres reads as the parameter's type, or a `text[]`. */
 export type Parameter = string | null | readonly (string | null)[];
