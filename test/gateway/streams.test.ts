@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { inTransaction } from "../../src/db/transaction.ts";
+import { inBatches } from "../../src/gateway/listen.ts";
 import { WAITING_FOR_A_LOCK } from "../support/database.ts";
 import { createScene, eventually, message, refund, type Scene } from "../support/scene.ts";
 import { echo, gate, type Script } from "../support/scripted-agent.ts";
@@ -100,6 +101,19 @@ test.each([
     "task.input_required",
   ]);
   expect(scene.logs.join()).not.toContain("a send failed");
+});
+
+test("a stream that breaks after the end of its turn has not failed", async () => {
+  const last = {
+    statusUpdate: { taskId: "t", contextId: "c", status: { state: "TASK_STATE_COMPLETED" } },
+  } as const;
+  async function* breaking() {
+    yield last;
+    throw new Error("reset");
+  }
+  const batches = [];
+  for await (const batch of inBatches(breaking())) batches.push(batch);
+  expect(batches).toEqual([[last]]);
 });
 
 test("one stream spans hold, approval and result, though another replica takes the vote", async () => {

@@ -5,6 +5,7 @@ import { createLogger } from "../../src/base/logger.ts";
 import { ActivePolicy } from "../../src/policy/active.ts";
 import { compilePolicy } from "../../src/policy/policy.ts";
 import { readPolicyFiles } from "../../src/policy/source.ts";
+import { WAITING_FOR_A_LOCK } from "../support/database.ts";
 import { createScene, type Who } from "../support/scene.ts";
 import { echo } from "../support/scripted-agent.ts";
 import { startDatabaseProxy } from "../support/tcp-proxy.ts";
@@ -78,9 +79,7 @@ export async function createWorld() {
     else next();
   };
 
-  const waitersSql = `select count(*)::int from pg_stat_activity
-                       where datname = current_database() and wait_event_type = 'Lock'`;
-  const waiters = async () => (await database.query<{ count: number }>(waitersSql))[0]!.count;
+  const waiters = async () => (await database.query(WAITING_FOR_A_LOCK)).length;
 
   return {
     ...scene,
