@@ -1,7 +1,7 @@
 import pg from "pg";
-import type { Parameter } from "./bind-message.ts";
 import { type Column, parseColumns, type Values } from "./columns.ts";
 import type { EncodedEvent, EncodedStep } from "./encode.ts";
+import type { Parameter } from "./exchange-bytes.ts";
 import type { Change, DefinedStatement } from "./step.ts";
 
 const EVENT_COLUMNS = parseColumns("n int, business_id text, task_id uuid, event text, content text");

@@ -30,7 +30,7 @@ export const checkVersion: (row: { version: number }) => Change = defineChange({
   columns: "version int",
   key: "version",
   readOnly: true,
-  sql: () => "select version from freezes_version where only_row",
+  sql: () => "select version from freezes_version",
 });
 
 const insertRow = defineChange<Pick<Freeze, "id" | "kind" | "target"> & { record: string }>({

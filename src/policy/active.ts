@@ -22,7 +22,7 @@ const checkActive = defineChange<{ version: string }>({
   columns: "version text",
   key: "version",
   readOnly: true,
-  sql: () => "select version from active_policy where only_row",
+  sql: () => "select version from active_policy",
 });
 
 /** Makes a step lose its race, on the table `active_policy`, unless `version` is the active one. */
