@@ -17,7 +17,7 @@ const TEXT_TYPE_ID = 25;
 const MOST_BYTES_A_CHARACTER = 3;
 /** For the lengths, counts and format code that surround a parameter or an item. */
 const FRAME_BYTES = 32;
-/** For all else: five messages' types and lengths, and four names of at most 63 bytes. */
+/** For all else: the five messages' types, lengths and names. Postgres's names have at most 63 bytes. */
 const FIXED_BYTES = 512;
 
 /** Holds any usual batch at its worst-case size, which spares measuring each value. */

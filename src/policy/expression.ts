@@ -1,6 +1,9 @@
-import { type ASTNode, Environment } from "@marcbachmann/cel-js";
+import { Environment } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
+import { isJsonObject } from "../base/json.ts";
 import { type LinearRegex, linearRegex } from "./linear-regex.ts";
+import { StepBudget } from "./step-budget.ts";
+import { strictText, TOO_INVOLVED } from "./strict-text.ts";
 
 export interface Scope {
   args: unknown;
@@ -13,17 +16,20 @@ export interface Expression {
   readsArgs: boolean;
   /** The paths below `args` that it names. */
   fields: readonly string[][];
-  /** `undefined` if it cannot be evaluated. */
+  /** `undefined` if it cannot be evaluated, or `TOO_MUCH_WORK`. */
   evaluate(scope: Scope): unknown;
 }
 
-/** A guard repeats the right side of its comparison, so each level of nesting can double the text. */
-const LONGEST_STRICT_TEXT = 1_000_000;
-const TOO_INVOLVED = "is too long or too deeply nested";
+export const TOO_MUCH_WORK = Symbol("too much work");
 
+const STEPS_A_VALUE = 4;
+const STEPS_A_KEY = 24;
+const STEPS_A_TIME_ZONE = 3_000;
+
+const budget = new StepBudget();
 const regexes = new LRUCache<string, LinearRegex>({
   max: 1_000,
-  memoMethod: (pattern) => linearRegex(pattern),
+  memoMethod: (pattern) => linearRegex(pattern, budget.spend),
 });
 
 const cel = new Environment()
@@ -36,6 +42,9 @@ const cel = new Environment()
   .registerFunction("matchesLinear(string, string): bool", (text, pattern) =>
     regexes.memo(pattern).test(text),
   )
+  .registerFunction("takeTurn(int): bool", (steps) => budget.take(Number(steps)))
+  .registerFunction("weighed(T): T", (value) => paidFor(value, weightOf(value)))
+  .registerFunction("zoned(T): T", (time) => paidFor(time, STEPS_A_TIME_ZONE))
   .registerFunction("comparable(dyn, dyn): dyn", (value, other) => comparable(value, [other]))
   .registerFunction("searchable(dyn, dyn): dyn", (value, among) =>
     comparable(value, Array.isArray(among) ? among : [""]),
@@ -52,6 +61,21 @@ for (const [sign, apply] of Object.entries(ARITHMETIC)) {
   for (const operands of [`double ${sign} int`, `int ${sign} double`]) {
     cel.registerOperator(`${operands}: double`, (one, other) => apply(Number(one), Number(other)));
   }
+}
+
+function paidFor(value: unknown, steps: number): unknown {
+  budget.spend(steps);
+  return value;
+}
+
+/** In steps: what it may take to go through all of a value. */
+function weightOf(value: unknown): number {
+  if (typeof value === "string" || value instanceof Uint8Array) return STEPS_A_VALUE + value.length;
+  if (!Array.isArray(value) && !isJsonObject(value)) return STEPS_A_VALUE;
+  const members = Object.values(value);
+  let weight = STEPS_A_VALUE + (Array.isArray(value) ? 0 : STEPS_A_KEY * members.length);
+  for (const member of members) weight += weightOf(member);
+  return weight;
 }
 
 function comparable(value: unknown, others: readonly unknown[]): unknown {
@@ -72,17 +96,21 @@ export function compileExpression(text: string, types: readonly string[]): Expre
   if (type !== "dyn" && !types.includes(String(type))) throw new Error(`gives a ${type}, not a ${types[0]}`);
 
   const paths: string[][] = [];
-  const run = parseAgain(strictText(cel.parse(text).ast, paths));
+  const run = parseAgain(strictText(cel.parse(text).ast, { paths, inMacro: false }));
   return {
     text,
     readsArgs: paths.length > 0,
     fields: paths,
     evaluate(scope) {
+      budget.renew();
+      let result: unknown;
       try {
-        return run(scope);
+        result = run(scope);
       } catch {
-        return undefined;
+        // It cannot be evaluated.
       }
+      // With turns skipped, whatever it gave is no answer.
+      return budget.isSpent ? TOO_MUCH_WORK : result;
     },
   };
 }
@@ -95,61 +123,3 @@ function parseAgain(strict: string): ReturnType<typeof cel.parse> {
     throw new Error(TOO_INVOLVED, { cause });
   }
 }
-
-/**
- * CEL calls `"true" == true` false, though an agent may well read both alike. This writes the expression out
- * again so that comparing different types fails instead. It notes in `paths` what it reads of `args`.
- */
-function strictText(node: ASTNode, paths: string[][]): string {
-  const path = pathBelowArgs(node);
-  if (path) paths.push(path);
-  const text = (child: ASTNode): string => strictText(child, paths);
-  const list = (children: readonly ASTNode[]): string => children.map(text).join(", ");
-  switch (node.op) {
-    case "value":
-      return node.input.slice(node.range.start, node.range.end);
-    case "id":
-      return node.args;
-    case ".":
-    case ".?":
-      return `${text(node.args[0])}${node.op}${node.args[1]}`;
-    case "[]":
-    case "[?]":
-      return `${text(node.args[0])}${node.op.slice(0, -1)}${text(node.args[1])}]`;
-    case "call":
-      return `${node.args[0]}(${list(node.args[1])})`;
-    case "rcall": {
-      const [name, receiver, parameters] = node.args;
-      if (name !== "matches") return `${text(receiver)}.${name}(${list(parameters)})`;
-      if (parameters[0]?.op === "value") linearRegex(String(parameters[0].args));
-      return `matchesLinear(${list([receiver, ...parameters])})`;
-    }
-    case "list":
-      return `[${list(node.args)}]`;
-    case "map":
-      return `{${node.args.map(([key, value]) => `${text(key)}: ${text(value)}`).join(", ")}}`;
-    case "?:":
-      return `(${text(node.args[0])} ? ${text(node.args[1])} : ${text(node.args[2])})`;
-    case "!_":
-    case "-_":
-      return `(${node.op[0]}${text(node.args)})`;
-    default: {
-      const [left, right] = node.args.map(text);
-      if (`${left}${right}`.length > LONGEST_STRICT_TEXT) throw new Error(TOO_INVOLVED);
-      const withNull = node.args.some((side) => side.op === "value" && side.args === null);
-      const guard = withNull ? undefined : GUARDS[node.op];
-      return `(${guard ? `${guard}(${left}, ${right})` : left} ${node.op} ${right})`;
-    }
-  }
-}
-
-function pathBelowArgs(node: ASTNode): string[] | undefined {
-  if (node.op === "id") return node.args === "args" ? [] : undefined;
-  if (node.op !== "." && node.op !== ".?" && node.op !== "[]" && node.op !== "[?]") return undefined;
-  const [parent, key] = node.args;
-  const field = typeof key === "string" ? key : key.op === "value" && key.args;
-  const above = pathBelowArgs(parent);
-  return above && typeof field === "string" ? [...above, field] : undefined;
-}
-
-const GUARDS: Record<string, string> = { "==": "comparable", "!=": "comparable", in: "searchable" };

@@ -1,6 +1,6 @@
 import { highestRisk, type Risk } from "../base/risk.ts";
 import type { Arguments } from "./arguments.ts";
-import type { Scope } from "./expression.ts";
+import { type Scope, TOO_MUCH_WORK } from "./expression.ts";
 import type { Demand, Limit, Raise, Stage } from "./matrix.ts";
 import { type GovernedSkill, UNDECLARED } from "./skills.ts";
 import type { ApproverRule, JudgedCall } from "./verdict.ts";
@@ -76,6 +76,8 @@ function matchOf({ when }: Raise, { doubt }: Arguments, scopes: readonly Scope[]
   for (const scope of scopes) {
     const result = when.evaluate(scope);
     if (result === true) return "is true";
+    if (result === TOO_MUCH_WORK)
+      return "counts as true because it is too much work to evaluate on these arguments";
     if (result !== false) return "counts as true because a field is missing or has the wrong type";
   }
   return undefined;

@@ -3,6 +3,7 @@ import { fullFormats } from "ajv-formats/dist/formats.js";
 import { canonicalJson, isJsonObject, type JsonObject } from "../base/json.ts";
 import { DEFINITION_REF, definitionOf, isClosed, TEXTLESS_FORMATS } from "./closed-schema.ts";
 import { linearRegex } from "./linear-regex.ts";
+import { StepBudget } from "./step-budget.ts";
 
 interface Breach {
   /** From the top of the value: `.items[0].sku`. A key that the schema does not know is the sender's text. */
@@ -25,8 +26,6 @@ const UNCHECKED = { path: "", safePath: "", unchecked: true } as const;
 const TOO_LONG_TO_CHECK: Breach = { ...UNCHECKED, rule: "has too much text to match against the patterns" };
 const CHECK_FAILED: Breach = { ...UNCHECKED, rule: "cannot be checked against this schema" };
 
-/** Patterns' sizes times the lengths of their texts, for one value: about half a second at worst. */
-const MOST_PATTERN_STEPS = 30_000_000;
 const MOST_NODES = 10_000;
 const DEEPEST = 64;
 const LONGEST_KEY_SHOWN = 64;
@@ -60,12 +59,10 @@ export function compileSchema(json: JsonObject, author: "operator" | "card"): Sc
   if (!metaSchemas.validateSchema(root)) {
     throw new Error(metaSchemas.errorsText(metaSchemas.errors?.slice(0, 1), { dataVar: "schema" }));
   }
-  let stepsLeft = 0;
-  function spend(steps: number): void {
-    stepsLeft -= steps;
-    if (stepsLeft < 0) throw new RangeError("out of steps");
-  }
-  const regExp = Object.assign((pattern: string) => linearRegex(pattern, spend), { code: "linearRegex" });
+  const budget = new StepBudget();
+  const regExp = Object.assign((pattern: string) => linearRegex(pattern, budget.spend), {
+    code: "linearRegex",
+  });
   // An Ajv never lets go of what it has compiled, so each schema has its own.
   const validate = new Ajv2020({ ...OPTIONS, strictSchema: author === "operator", code: { regExp } })
     .removeKeyword("uniqueItems")
@@ -73,12 +70,12 @@ export function compileSchema(json: JsonObject, author: "operator" | "card"): Sc
     .compile(root);
 
   function breachBy(value: unknown): Breach | undefined {
-    stepsLeft = MOST_PATTERN_STEPS;
+    budget.renew();
     try {
       return validate(value) ? undefined : describe(validate.errors?.at(-1) as ErrorObject, value, knownKeys);
     } catch {
       // The code that Ajv writes for some valid schemas throws on some values.
-      return stepsLeft < 0 ? TOO_LONG_TO_CHECK : CHECK_FAILED;
+      return budget.isSpent ? TOO_LONG_TO_CHECK : CHECK_FAILED;
     }
   }
   return { json, closed: isClosed(root), breachBy };

@@ -81,6 +81,14 @@ describe("conditions", () => {
     ],
     ["!args.to.matches(r'^(\\w+)+@corp$')", { to: "a@corp" }, { to: `${"a".repeat(5000)}!` }],
     ["args.n > {'EUR': 5, 'JPY': 500}[args.unit]", { n: 6, unit: "JPY" }, { n: 6, unit: "EUR" }],
+    ["args.items.exists_one(i, has(i.gift) && i.gift)", { items: [{}] }, { items: [{}, { gift: true }] }],
+    ["args.n.map(n, n > 1, n * 2).filter(n, n > 5).size() > 0", { n: [1, 2] }, { n: [3] }],
+    ["args.n.exists(n, cel.bind(twice, n + n, twice > 5))", { n: [2] }, { n: [3] }],
+    [
+      "args.at.exists(at, timestamp(at).getHours('Asia/Tokyo') > 17)",
+      { at: ["2030-01-07T08:00:00Z"] },
+      { at: ["2030-01-07T09:00:00Z"] },
+    ],
   ])("%s", async (when, below, above) => {
     expect([await raises(when, below), await raises(when, above)]).toEqual([false, true]);
   });
@@ -99,6 +107,37 @@ describe("conditions", () => {
     ["args.items.exists(item, item.n == 1)", { items: [{ n: "1" }] }],
   ])("%s cannot be evaluated on %j, and so raises", async (when, data) => {
     expect(await raises(when, data)).toBe(true);
+  });
+
+  const items = (count) =>
+    Array.from({ length: count }, (_, n) => ({ sku: `SKU-${n}`, quantity: 1, price: n }));
+  const names = (count) => Array.from({ length: count }, (_, n) => `name-${n}`);
+
+  // None of these is ever true, so only the amount of work can raise.
+  test.each([
+    ["args.items.exists(i, i.quantity > 1)", 100_000, 300_000, (n) => ({ items: items(n) })],
+    [
+      "args.items.exists(a, !args.items.exists_one(b, b.sku == a.sku))",
+      250,
+      50_000,
+      (n) => ({ items: items(n) }),
+    ],
+    ["args.names.exists(name, !(name in args.names))", 1_000, 100_000, (n) => ({ names: names(n) })],
+    [
+      "args.names.exists(name, args.text.contains(name))",
+      10,
+      1e6,
+      (n) => ({ names: names(100), text: "n".repeat(n) }),
+    ],
+    ["args.names.exists(name, now.getHours('Asia/Tokyo') > 23)", 100, 11_000, (n) => ({ names: names(n) })],
+    ["args.text.matches('(a|b)*c')", 1_000, 5e6, (n) => ({ text: "a".repeat(n) })],
+  ])("%s is evaluated at a size of %d, and raises at %d", async (when, small, large, argsOf) => {
+    const policy = await policyOf({
+      matrix: matrixOf({ "orders/note": { risk: "L1", raise: [{ when, risk: "L2" }] } }),
+    });
+    const { risk, reasons } = policy.judge(call("note", argsOf(large)));
+    expect([risk, reasons.at(-1)]).toEqual(["L2", expect.stringContaining("too much work")]);
+    expect(policy.judge(call("note", argsOf(small))).risk).toBe("L1");
   });
 
   test.each(besides(small))("arguments beside %s prove nothing", (_, request) => {

@@ -1,0 +1,25 @@
+/** Half a second or so. A step is what a pattern's instruction takes for one character. */
+const MOST_STEPS = 30_000_000;
+
+/** Bounds the work that one check may do on a sender's value. It counts steps and not time, so verdicts repeat. */
+export class StepBudget {
+  #left = MOST_STEPS;
+
+  get isSpent(): boolean {
+    return this.#left < 0;
+  }
+
+  renew(): void {
+    this.#left = MOST_STEPS;
+  }
+
+  /** Says whether the steps were there to take. */
+  take(steps: number): boolean {
+    this.#left -= steps;
+    return !this.isSpent;
+  }
+
+  readonly spend = (steps: number): void => {
+    if (!this.take(steps)) throw new RangeError("out of steps");
+  };
+}
