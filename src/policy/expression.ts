@@ -1,9 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { LRUCache } from "lru-cache";
-import { isJsonObject } from "../base/json.ts";
-import { type LinearRegex, linearRegex } from "./linear-regex.ts";
 import { StepBudget } from "./step-budget.ts";
 import { strictText, TOO_INVOLVED } from "./strict-text.ts";
+import { addWorkGuards } from "./work-guards.ts";
 
 export interface Scope {
   args: unknown;
@@ -22,15 +20,7 @@ export interface Expression {
 
 export const TOO_MUCH_WORK = Symbol("too much work");
 
-const STEPS_A_VALUE = 4;
-const STEPS_A_KEY = 24;
-const STEPS_A_TIME_ZONE = 3_000;
-
 const budget = new StepBudget();
-const regexes = new LRUCache<string, LinearRegex>({
-  max: 1_000,
-  memoMethod: (pattern) => linearRegex(pattern, budget.spend),
-});
 
 const cel = new Environment()
   .registerVariable("args", "map")
@@ -39,16 +29,11 @@ const cel = new Environment()
     schema: { id: "string", kind: "string", groups: "list<string>", roles: "list<string>" },
   })
   .registerVariable("now", "google.protobuf.Timestamp")
-  .registerFunction("matchesLinear(string, string): bool", (text, pattern) =>
-    regexes.memo(pattern).test(text),
-  )
-  .registerFunction("takeTurn(int): bool", (steps) => budget.take(Number(steps)))
-  .registerFunction("weighed(T): T", (value) => paidFor(value, weightOf(value)))
-  .registerFunction("zoned(T): T", (time) => paidFor(time, STEPS_A_TIME_ZONE))
   .registerFunction("comparable(dyn, dyn): dyn", (value, other) => comparable(value, [other]))
   .registerFunction("searchable(dyn, dyn): dyn", (value, among) =>
     comparable(value, Array.isArray(among) ? among : [""]),
   );
+addWorkGuards(cel, budget);
 
 // Every JSON number is a double, and CEL has no `double * int`: `args.price * 2` could never be evaluated.
 const ARITHMETIC: Record<string, (one: number, other: number) => number> = {
@@ -61,21 +46,6 @@ for (const [sign, apply] of Object.entries(ARITHMETIC)) {
   for (const operands of [`double ${sign} int`, `int ${sign} double`]) {
     cel.registerOperator(`${operands}: double`, (one, other) => apply(Number(one), Number(other)));
   }
-}
-
-function paidFor(value: unknown, steps: number): unknown {
-  budget.spend(steps);
-  return value;
-}
-
-/** In steps: what it may take to go through all of a value. */
-function weightOf(value: unknown): number {
-  if (typeof value === "string" || value instanceof Uint8Array) return STEPS_A_VALUE + value.length;
-  if (!Array.isArray(value) && !isJsonObject(value)) return STEPS_A_VALUE;
-  const members = Object.values(value);
-  let weight = STEPS_A_VALUE + (Array.isArray(value) ? 0 : STEPS_A_KEY * members.length);
-  for (const member of members) weight += weightOf(member);
-  return weight;
 }
 
 function comparable(value: unknown, others: readonly unknown[]): unknown {
@@ -96,23 +66,24 @@ export function compileExpression(text: string, types: readonly string[]): Expre
   if (type !== "dyn" && !types.includes(String(type))) throw new Error(`gives a ${type}, not a ${types[0]}`);
 
   const paths: string[][] = [];
-  const run = parseAgain(strictText(cel.parse(text).ast, { paths, inMacro: false }));
-  return {
-    text,
-    readsArgs: paths.length > 0,
-    fields: paths,
-    evaluate(scope) {
-      budget.renew();
-      let result: unknown;
-      try {
-        result = run(scope);
-      } catch {
-        // It cannot be evaluated.
-      }
-      // With turns skipped, whatever it gave is no answer.
-      return budget.isSpent ? TOO_MUCH_WORK : result;
-    },
-  };
+  const run = parseAgain(strictText(cel.parse(text).ast, { paths, inLoop: false }));
+  return { text, readsArgs: paths.length > 0, fields: paths, evaluate: (scope) => withinBudget(run, scope) };
+}
+
+function withinBudget(run: (scope: Scope) => unknown, scope: Scope): unknown {
+  const { stackTraceLimit } = Error;
+  // A loop may raise an error on every turn, and most of an error's cost is its stack.
+  Error.stackTraceLimit = 0;
+  budget.renew();
+  try {
+    const result = run(scope);
+    // With turns skipped, whatever it gave is no answer.
+    return budget.isSpent ? TOO_MUCH_WORK : result;
+  } catch {
+    return budget.isSpent ? TOO_MUCH_WORK : undefined;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 /** Its guards and brackets can take an expression past the parser's limits, whose error would quote them. */

@@ -1,6 +1,8 @@
 import { RE2JS } from "re2js";
 
 export interface LinearRegex {
+  /** The size of its compiled program. */
+  instructions: number;
   test(text: string): boolean;
   /** Ajv tells patterns apart by this. */
   toString(): string;
@@ -12,9 +14,11 @@ export interface LinearRegex {
  */
 export function linearRegex(pattern: string, spend?: (steps: number) => void): LinearRegex {
   const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+  const instructions = compiled.programSize();
   return {
+    instructions,
     test(text) {
-      spend?.(compiled.programSize() * text.length);
+      spend?.(instructions * text.length);
       return compiled.test(text);
     },
     toString: () => pattern,

@@ -1,37 +1,40 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { linearRegex } from "./linear-regex.ts";
 
-// An expression written out again with the guards that expression.ts defines. CEL calls `"true" == true` false,
-// though an agent may well read both alike, and it sets no bound on a loop over what a caller sends.
+// An expression written out again with guards. CEL calls `"true" == true` false, though an agent may well read both
+// alike (expression.ts), and it sets no bound on the work that a caller's values can cause (work-guards.ts).
 
 export const TOO_INVOLVED = "is too long or too deeply nested";
 
-/** A guard repeats the right side of its comparison, so each level of nesting can double the text. */
+/** Some guards repeat an operand, so each level of nesting can double the text. */
 const LONGEST_TEXT = 1_000_000;
-const GUARDS: Record<string, string> = { "==": "comparable", "!=": "comparable", in: "searchable" };
-/** Their first parameter names a variable, and the others are evaluated with it. */
-const MACROS = ["all", "exists", "exists_one", "filter", "map", "bind"];
+const TYPE_GUARDS: Record<string, string> = { "==": "comparable", "!=": "comparable", in: "searchable" };
+const LOOPS = ["all", "exists", "exists_one", "filter", "map"];
+const SEARCHES = ["contains", "indexOf", "lastIndexOf", "split"];
 /** On top of a step for each character of its text. */
 const STEPS_A_TURN = 100;
 
 interface Place {
   /** Collects what the expression reads of `args`. */
   paths: string[][];
-  inMacro: boolean;
+  inLoop: boolean;
 }
 
-/** Within a macro a value may be read many times over, so each read is paid for. */
 export function strictText(node: ASTNode, place: Place): string {
-  const text = unweighedText(node, place);
-  return place.inMacro && (node.op === "id" || isSelection(node)) ? `weighed(${text})` : text;
+  const text = bareText(node, place);
+  if (text.length > LONGEST_TEXT) throw new Error(TOO_INVOLVED);
+  // Whichever member a filter puts first is read by what uses its result.
+  const isRead = node.op === "id" || isSelection(node) || (node.op === "rcall" && node.args[0] === "filter");
+  if (!isRead) return text;
+  return `${place.inLoop ? "readInLoop" : "readOnce"}(${text})`;
 }
 
-function unweighedText(node: ASTNode, place: Place): string {
+/** Without the guard of a read: for a value that is only a step on the way to another. */
+function bareText(node: ASTNode, place: Place): string {
   const path = pathBelowArgs(node);
   if (path) place.paths.push(path);
   const text = (child: ASTNode): string => strictText(child, place);
-  const unweighed = (child: ASTNode): string => unweighedText(child, place);
-  const list = (children: readonly ASTNode[]): string => children.map(text).join(", ");
+  const bare = (child: ASTNode): string => bareText(child, place);
   switch (node.op) {
     case "value":
       return node.input.slice(node.range.start, node.range.end);
@@ -39,30 +42,19 @@ function unweighedText(node: ASTNode, place: Place): string {
       return node.args;
     case ".":
     case ".?":
-      return `${unweighed(node.args[0])}${node.op}${node.args[1]}`;
+      return `${bare(node.args[0])}${node.op}${node.args[1]}`;
     case "[]":
     case "[?]":
-      return `${unweighed(node.args[0])}${node.op.slice(0, -1)}${text(node.args[1])}]`;
+      return `${bare(node.args[0])}${node.op.slice(0, -1)}${text(node.args[1])}]`;
     case "call": {
       const [name, parameters] = node.args;
-      return `${name}(${name === "has" ? parameters.map(unweighed).join() : list(parameters)})`;
+      const list = parameters.map(name === "has" ? bare : text).join(", ");
+      return name === "duration" ? `duration(durationText(${list}))` : `${name}(${list})`;
     }
-    case "rcall": {
-      const [name, receiver, parameters] = node.args;
-      if (MACROS.includes(name)) {
-        const [variable, ...bodies] = parameters;
-        const turns = bodies.map((body) => turnText(body, place.paths));
-        return `${text(receiver)}.${name}(${variable?.args}, ${turns.join(", ")})`;
-      }
-      // Such as `getHours("Europe/Paris")`, which is slow.
-      if (name.startsWith("get") && parameters.length > 0)
-        return `zoned(${text(receiver)}).${name}(${list(parameters)})`;
-      if (name !== "matches") return `${text(receiver)}.${name}(${list(parameters)})`;
-      if (parameters[0]?.op === "value") linearRegex(String(parameters[0].args));
-      return `matchesLinear(${list([receiver, ...parameters])})`;
-    }
+    case "rcall":
+      return methodText(node, place);
     case "list":
-      return `[${list(node.args)}]`;
+      return `[${node.args.map(text).join(", ")}]`;
     case "map":
       return `{${node.args.map(([key, value]) => `${text(key)}: ${text(value)}`).join(", ")}}`;
     case "?:":
@@ -72,18 +64,39 @@ function unweighedText(node: ASTNode, place: Place): string {
       return `(${node.op[0]}${text(node.args)})`;
     default: {
       const [left, right] = node.args.map(text);
-      if (`${left}${right}`.length > LONGEST_TEXT) throw new Error(TOO_INVOLVED);
       const withNull = node.args.some((side) => side.op === "value" && side.args === null);
-      const guard = withNull ? undefined : GUARDS[node.op];
+      const guard = withNull ? undefined : TYPE_GUARDS[node.op];
       return `(${guard ? `${guard}(${left}, ${right})` : left} ${node.op} ${right})`;
     }
   }
 }
 
-/** A turn that cannot be paid for is skipped, because `all` and `exists` would go on after an error. */
-function turnText(body: ASTNode, paths: string[][]): string {
-  const text = strictText(body, { paths, inMacro: true });
-  return `(takeTurn(${STEPS_A_TURN + text.length}) ? dyn(${text}) : dyn(false))`;
+function methodText(node: Extract<ASTNode, { op: "rcall" }>, place: Place): string {
+  const [name, receiver, parameters] = node.args;
+  const [first, ...others] = parameters;
+  const text = (child: ASTNode): string => strictText(child, place);
+  // The first parameter of these names a variable.
+  if (name === "bind") return `cel.bind(${first?.args}, ${others.map(text).join(", ")})`;
+  const owner = text(receiver);
+  if (LOOPS.includes(name))
+    return `${owner}.${name}(${first?.args}, ${others.map((body) => turnText(body, place)).join(", ")})`;
+
+  const values = parameters.map(text);
+  const call = `${name}(${values.join(", ")})`;
+  if (name === "matches") {
+    if (first?.op !== "value") return `matchesLinear(${owner}, computedPattern(${values[0]}))`;
+    linearRegex(String(first.args));
+    return `matchesLinear(${owner}, ${values[0]})`;
+  }
+  if (SEARCHES.includes(name)) return `searched(${owner}, ${values[0]}).${call}`;
+  // Such as `getHours("Europe/Paris")`.
+  if (name.startsWith("get") && first) return `zoned(${owner}).${call}`;
+  return `${owner}.${call}`;
+}
+
+function turnText(body: ASTNode, { paths }: Place): string {
+  const text = strictText(body, { paths, inLoop: true });
+  return `turn(${text}, ${STEPS_A_TURN + text.length})`;
 }
 
 function isSelection(node: ASTNode): node is Extract<ASTNode, { op: "." | ".?" | "[]" | "[?]" }> {

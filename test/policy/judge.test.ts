@@ -83,6 +83,7 @@ describe("conditions", () => {
     ["args.n > {'EUR': 5, 'JPY': 500}[args.unit]", { n: 6, unit: "JPY" }, { n: 6, unit: "EUR" }],
     ["args.items.exists_one(i, has(i.gift) && i.gift)", { items: [{}] }, { items: [{}, { gift: true }] }],
     ["args.n.map(n, n > 1, n * 2).filter(n, n > 5).size() > 0", { n: [1, 2] }, { n: [3] }],
+    ["cel.bind(me, caller.id, args.owner in [me, 'shared'])", { owner: "z" }, { owner: "shared" }],
     ["args.n.exists(n, cel.bind(twice, n + n, twice > 5))", { n: [2] }, { n: [3] }],
     [
       "args.at.exists(at, timestamp(at).getHours('Asia/Tokyo') > 17)",
@@ -112,6 +113,7 @@ describe("conditions", () => {
   const items = (count) =>
     Array.from({ length: count }, (_, n) => ({ sku: `SKU-${n}`, quantity: 1, price: n }));
   const names = (count) => Array.from({ length: count }, (_, n) => `name-${n}`);
+  const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
 
   // None of these is ever true, so only the amount of work can raise.
   test.each([
@@ -130,6 +132,22 @@ describe("conditions", () => {
       (n) => ({ names: names(100), text: "n".repeat(n) }),
     ],
     ["args.names.exists(name, now.getHours('Asia/Tokyo') > 23)", 100, 11_000, (n) => ({ names: names(n) })],
+    [
+      "args.text.contains(args.word)",
+      100,
+      50_000,
+      (n) => ({ text: "a".repeat(400_000), word: "b".padStart(n, "a") }),
+    ],
+    ["duration(args.wait) > duration('1h')", 20, 1_100, (n) => ({ wait: "1s".padStart(n, "0") })],
+    ["caller.id.matches(args.pattern)", 1_000, 1_001, (n) => ({ pattern: "x".repeat(n) })],
+    [
+      "args.all.exists(p, caller.id.matches(p))",
+      5,
+      100,
+      (n) => ({ all: names(n).map((name) => "x{1000}".repeat(5) + name) }),
+    ],
+    ["size(args.list) > 1", 8, 9, (n) => ({ list: nested(n) })],
+    ["size(args.list.filter(item, has(item.deep))) > 1", 6, 7, (n) => ({ list: [{}, { deep: nested(n) }] })],
     ["args.text.matches('(a|b)*c')", 1_000, 5e6, (n) => ({ text: "a".repeat(n) })],
   ])("%s is evaluated at a size of %d, and raises at %d", async (when, small, large, argsOf) => {
     const policy = await policyOf({
