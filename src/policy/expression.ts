@@ -1,7 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { StepBudget } from "./step-budget.ts";
+import { limitTypeDepth } from "./cel-macro.ts";
 import { strictText, TOO_INVOLVED } from "./strict-text.ts";
-import { addWorkGuards } from "./work-guards.ts";
+import { addWorkGuards, payToFind, withinBudget } from "./work-guards.ts";
 
 export interface Scope {
   args: unknown;
@@ -18,22 +18,13 @@ export interface Expression {
   evaluate(scope: Scope): unknown;
 }
 
-export const TOO_MUCH_WORK = Symbol("too much work");
-
-const budget = new StepBudget();
-
 const cel = new Environment()
   .registerVariable("args", "map")
   .registerVariable({
     name: "caller",
     schema: { id: "string", kind: "string", groups: "list<string>", roles: "list<string>" },
   })
-  .registerVariable("now", "google.protobuf.Timestamp")
-  .registerFunction("comparable(dyn, dyn): dyn", (value, other) => comparable(value, [other]))
-  .registerFunction("searchable(dyn, dyn): dyn", (value, among) =>
-    comparable(value, Array.isArray(among) ? among : [""]),
-  );
-addWorkGuards(cel, budget);
+  .registerVariable("now", "google.protobuf.Timestamp");
 
 // Every JSON number is a double, and CEL has no `double * int`: `args.price * 2` could never be evaluated.
 const ARITHMETIC: Record<string, (one: number, other: number) => number> = {
@@ -47,6 +38,17 @@ for (const [sign, apply] of Object.entries(ARITHMETIC)) {
     cel.registerOperator(`${operands}: double`, (one, other) => apply(Number(one), Number(other)));
   }
 }
+
+/** For the strict text. An operator's own text cannot name the guards. */
+const guarded = cel
+  .clone()
+  .registerFunction("comparable(dyn, dyn): dyn", (value, other) => comparable(value, [other]))
+  .registerFunction("searchable(dyn, dyn): dyn", (value, among) => {
+    payToFind(value, among);
+    return comparable(value, Array.isArray(among) ? among : [""]);
+  });
+addWorkGuards(guarded);
+limitTypeDepth(guarded);
 
 function comparable(value: unknown, others: readonly unknown[]): unknown {
   if (others.some((other) => kindOf(other) !== kindOf(value))) throw new TypeError("wrong type");
@@ -67,29 +69,24 @@ export function compileExpression(text: string, types: readonly string[]): Expre
 
   const paths: string[][] = [];
   const run = parseAgain(strictText(cel.parse(text).ast, { paths, inLoop: false }));
-  return { text, readsArgs: paths.length > 0, fields: paths, evaluate: (scope) => withinBudget(run, scope) };
-}
-
-function withinBudget(run: (scope: Scope) => unknown, scope: Scope): unknown {
-  const { stackTraceLimit } = Error;
-  // A loop may raise an error on every turn, and most of an error's cost is its stack.
-  Error.stackTraceLimit = 0;
-  budget.renew();
-  try {
-    const result = run(scope);
-    // With turns skipped, whatever it gave is no answer.
-    return budget.isSpent ? TOO_MUCH_WORK : result;
-  } catch {
-    return budget.isSpent ? TOO_MUCH_WORK : undefined;
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
+  return {
+    text,
+    readsArgs: paths.length > 0,
+    fields: paths,
+    evaluate({ args, caller, now }) {
+      const scope = { args, caller, now };
+      const result = withinBudget(() => run(scope));
+      // A loop keeps its last scope.
+      scope.args = undefined;
+      return result;
+    },
+  };
 }
 
 /** Its guards and brackets can take an expression past the parser's limits, whose error would quote them. */
 function parseAgain(strict: string): ReturnType<typeof cel.parse> {
   try {
-    return cel.parse(strict);
+    return guarded.parse(strict);
   } catch (cause) {
     throw new Error(TOO_INVOLVED, { cause });
   }

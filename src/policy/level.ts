@@ -1,9 +1,10 @@
 import { highestRisk, type Risk } from "../base/risk.ts";
 import type { Arguments } from "./arguments.ts";
-import { type Scope, TOO_MUCH_WORK } from "./expression.ts";
+import type { Scope } from "./expression.ts";
 import type { Demand, Limit, Raise, Stage } from "./matrix.ts";
 import { type GovernedSkill, UNDECLARED } from "./skills.ts";
 import type { ApproverRule, JudgedCall } from "./verdict.ts";
+import { TOO_MUCH_WORK } from "./work-guards.ts";
 
 /** One skill's level for one call. */
 export interface Level {

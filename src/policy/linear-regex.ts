@@ -1,8 +1,6 @@
 import { RE2JS } from "re2js";
 
 export interface LinearRegex {
-  /** The size of its compiled program. */
-  instructions: number;
   test(text: string): boolean;
   /** Ajv tells patterns apart by this. */
   toString(): string;
@@ -14,11 +12,9 @@ export interface LinearRegex {
  */
 export function linearRegex(pattern: string, spend?: (steps: number) => void): LinearRegex {
   const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-  const instructions = compiled.programSize();
   return {
-    instructions,
     test(text) {
-      spend?.(instructions * text.length);
+      spend?.(compiled.programSize() * text.length);
       return compiled.test(text);
     },
     toString: () => pattern,

@@ -1,4 +1,4 @@
-/** Half a second or so. A step is what a pattern's instruction takes for one character. */
+/** A step is about what a pattern's instruction takes for one character, so these are a second or so. */
 const MOST_STEPS = 30_000_000;
 
 /** Bounds the work that one check may do on a sender's value. It counts steps and not time, so verdicts repeat. */

@@ -23,13 +23,11 @@ interface Place {
 export function strictText(node: ASTNode, place: Place): string {
   const text = bareText(node, place);
   if (text.length > LONGEST_TEXT) throw new Error(TOO_INVOLVED);
-  // Whichever member a filter puts first is read by what uses its result.
-  const isRead = node.op === "id" || isSelection(node) || (node.op === "rcall" && node.args[0] === "filter");
-  if (!isRead) return text;
-  return `${place.inLoop ? "readInLoop" : "readOnce"}(${text})`;
+  // A loop may go through a value on every turn.
+  return place.inLoop && (node.op === "id" || isSelection(node)) ? `weighed(${text})` : text;
 }
 
-/** Without the guard of a read: for a value that is only a step on the way to another. */
+/** Not weighed: for a value that is only a step on the way to another. */
 function bareText(node: ASTNode, place: Place): string {
   const path = pathBelowArgs(node);
   if (path) place.paths.push(path);
@@ -84,11 +82,12 @@ function methodText(node: Extract<ASTNode, { op: "rcall" }>, place: Place): stri
   const values = parameters.map(text);
   const call = `${name}(${values.join(", ")})`;
   if (name === "matches") {
-    if (first?.op !== "value") return `matchesLinear(${owner}, computedPattern(${values[0]}))`;
+    if (first?.op !== "value") return `matchesComputed(${owner}, ${values[0]})`;
     linearRegex(String(first.args));
-    return `matchesLinear(${owner}, ${values[0]})`;
+    return `matchesLiteral(${owner}, ${values[0]})`;
   }
   if (SEARCHES.includes(name)) return `searched(${owner}, ${values[0]}).${call}`;
+  if (name === "join" && first) return `joined(${owner}, ${values[0]}).${call}`;
   // Such as `getHours("Europe/Paris")`.
   if (name.startsWith("get") && first) return `zoned(${owner}).${call}`;
   return `${owner}.${call}`;

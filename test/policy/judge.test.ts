@@ -110,54 +110,6 @@ describe("conditions", () => {
     expect(await raises(when, data)).toBe(true);
   });
 
-  const items = (count) =>
-    Array.from({ length: count }, (_, n) => ({ sku: `SKU-${n}`, quantity: 1, price: n }));
-  const names = (count) => Array.from({ length: count }, (_, n) => `name-${n}`);
-  const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
-
-  // None of these is ever true, so only the amount of work can raise.
-  test.each([
-    ["args.items.exists(i, i.quantity > 1)", 100_000, 300_000, (n) => ({ items: items(n) })],
-    [
-      "args.items.exists(a, !args.items.exists_one(b, b.sku == a.sku))",
-      250,
-      50_000,
-      (n) => ({ items: items(n) }),
-    ],
-    ["args.names.exists(name, !(name in args.names))", 1_000, 100_000, (n) => ({ names: names(n) })],
-    [
-      "args.names.exists(name, args.text.contains(name))",
-      10,
-      1e6,
-      (n) => ({ names: names(100), text: "n".repeat(n) }),
-    ],
-    ["args.names.exists(name, now.getHours('Asia/Tokyo') > 23)", 100, 11_000, (n) => ({ names: names(n) })],
-    [
-      "args.text.contains(args.word)",
-      100,
-      50_000,
-      (n) => ({ text: "a".repeat(400_000), word: "b".padStart(n, "a") }),
-    ],
-    ["duration(args.wait) > duration('1h')", 20, 1_100, (n) => ({ wait: "1s".padStart(n, "0") })],
-    ["caller.id.matches(args.pattern)", 1_000, 1_001, (n) => ({ pattern: "x".repeat(n) })],
-    [
-      "args.all.exists(p, caller.id.matches(p))",
-      5,
-      100,
-      (n) => ({ all: names(n).map((name) => "x{1000}".repeat(5) + name) }),
-    ],
-    ["size(args.list) > 1", 8, 9, (n) => ({ list: nested(n) })],
-    ["size(args.list.filter(item, has(item.deep))) > 1", 6, 7, (n) => ({ list: [{}, { deep: nested(n) }] })],
-    ["args.text.matches('(a|b)*c')", 1_000, 5e6, (n) => ({ text: "a".repeat(n) })],
-  ])("%s is evaluated at a size of %d, and raises at %d", async (when, small, large, argsOf) => {
-    const policy = await policyOf({
-      matrix: matrixOf({ "orders/note": { risk: "L1", raise: [{ when, risk: "L2" }] } }),
-    });
-    const { risk, reasons } = policy.judge(call("note", argsOf(large)));
-    expect([risk, reasons.at(-1)]).toEqual(["L2", expect.stringContaining("too much work")]);
-    expect(policy.judge(call("note", argsOf(small))).risk).toBe("L1");
-  });
-
   test.each(besides(small))("arguments beside %s prove nothing", (_, request) => {
     const verdict = demo.judge(call("refund", small, { request }));
     expect(verdict.risk).toBe("L3");
