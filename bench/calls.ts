@@ -43,6 +43,18 @@ export function lookupOfSize(bytes: number): object {
   return sendParams("lookup", [{ text: randomBytes(bytes).toString("base64").slice(0, bytes) }]);
 }
 
+/** Many small values cost more for their size than text does. */
+export function lookupOfRows(bytes: number): object {
+  const row = (n: number): object => ({
+    sku: `A-${1_000 + n}`,
+    quantity: n % 9,
+    price: 100.25 + n,
+    gift: false,
+  });
+  const rows = Array.from({ length: bytes / JSON.stringify(row(0)).length }, (_, n) => row(n));
+  return sendParams("lookup", [{ data: { rows } }]);
+}
+
 /** Encodes a request once, so that each call costs only a copy. */
 export function template(request: Buffer): Call["body"] {
   const messageIdAt = request.indexOf(MESSAGE_ID);

@@ -1,4 +1,4 @@
-import { jsonRpc, lookupOfSize } from "../calls.ts";
+import { jsonRpc, lookupOfRows, lookupOfSize } from "../calls.ts";
 import { compare } from "../compare.ts";
 import { MB, type Table } from "../report.ts";
 import { withStage } from "../stage.ts";
@@ -8,6 +8,7 @@ import { countersign, expressProxy } from "../targets.ts";
 const SIZES = [
   { name: "1 KB", bytes: 1024, connections: 64 },
   { name: "100 KB", bytes: 100 * 1024, connections: 64 },
+  { name: "100 KB, as rows", bytes: 100 * 1024, connections: 64, lookupOf: lookupOfRows },
   { name: "5 MB", bytes: 5 * MB, connections: 4 },
 ];
 
@@ -17,10 +18,10 @@ const MOST_BYTES = 1024 * MB;
 /** Each size gets fresh processes, so that the peak RSS is its own. */
 export async function sizes(options: Options): Promise<Table[]> {
   const tables: Table[] = [];
-  for (const { name, bytes, connections } of SIZES) {
-    const request = jsonRpc("SendMessage", lookupOfSize(bytes));
+  for (const { name, bytes, connections, lookupOf = lookupOfSize } of SIZES) {
+    const request = jsonRpc("SendMessage", lookupOf(bytes));
     const mostCalls = Math.floor(MOST_BYTES / bytes / (options.rounds + 1));
-    const title = `${name} messages, ${connections} connections`;
+    const title = `Messages of ${name}, ${connections} connections`;
     const table = await withStage({}, async (stage) => {
       const baseline = await expressProxy(stage, request);
       const targets = [baseline, countersign(stage, request)];
