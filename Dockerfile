@@ -8,7 +8,7 @@ RUN npm run build && npm prune --omit=dev --omit=optional --ignore-scripts
 
 FROM node:24-slim
 # kafkajs causes that warning, which is harmless and would be the only line of the log that is not JSON.
-# Node 24 sizes the young heap by the memory that it sees. On a large host that takes 80 MB more.
+# Node 24 sizes the young heap by the memory that it sees. On a large host that takes 100 MB more.
 ENV NODE_ENV=production NODE_OPTIONS="--disable-warning=TimeoutNegativeWarning --max-semi-space-size=16"
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules

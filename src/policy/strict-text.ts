@@ -60,6 +60,13 @@ function bareText(node: ASTNode, place: Place): string {
     case "!_":
     case "-_":
       return `(${node.op[0]}${text(node.args)})`;
+    case "&&":
+    case "||": {
+      // These can pass over an operand's error, so each operand is a turn too: a turn pays for its error.
+      const operand = (side: ASTNode): string =>
+        place.inLoop && side.op !== node.op ? `turn(${text(side)}, 0)` : text(side);
+      return `(${node.args.map(operand).join(` ${node.op} `)})`;
+    }
     default: {
       const [left, right] = node.args.map(text);
       const withNull = node.args.some((side) => side.op === "value" && side.args === null);

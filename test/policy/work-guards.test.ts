@@ -24,6 +24,7 @@ test.each([
   ["args.names.exists(name, !(name in args.names))", 1_000, 100_000, names],
   ["args.map.exists(key, size(args.map) < 0)", 500, 1_500, (n) => ({ map: keyed(n) })],
   ["args.map in args.maps", 100, 2_000, (n) => ({ map: keyed(n), maps: many(n, () => ({})) })],
+  ["!args.names.all(name, name > 1 || true)", 10_000, 50_000, names],
   ["!args.names.all(name, name > 1) && false", 10_000, 50_000, names],
   [
     "args.names.exists(name, args.text.contains(name))",
