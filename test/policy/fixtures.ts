@@ -17,6 +17,11 @@ export function matrixOf(skills: object, defaults: object = {}) {
   return JSON.stringify({ defaults: { owner: "role:operations", ...defaults }, skills }, null, 1);
 }
 
+/** Files under which a note is L1, and L2 if the condition matches. */
+export function raising(when: string) {
+  return { matrix: matrixOf({ "orders/note": { risk: "L1", raise: [{ when, risk: "L2" }] } }) };
+}
+
 export async function faultsOf(files: Partial<PolicySource>): Promise<string> {
   try {
     await policyOf(files);

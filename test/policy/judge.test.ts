@@ -1,7 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { needsApproval, RISKS } from "../../src/base/risk.ts";
-import { besides, call, matrixOf, member, orders, policyOf, request, stockOrders } from "./fixtures.ts";
+import {
+  besides,
+  call,
+  matrixOf,
+  member,
+  orders,
+  policyOf,
+  raising,
+  request,
+  stockOrders,
+} from "./fixtures.ts";
 
 const demo = await policyOf();
 const small = { order: "A-1", amount: 10 };
@@ -63,8 +73,7 @@ test.each([
 
 describe("conditions", () => {
   async function raises(when: string, data: unknown, more = {}) {
-    const matrix = matrixOf({ "orders/note": { risk: "L1", raise: [{ when, risk: "L2" }] } });
-    return (await policyOf({ matrix })).judge(call("note", data, more)).effect === "hold";
+    return (await policyOf(raising(when))).judge(call("note", data, more)).effect === "hold";
   }
 
   test.each([

@@ -2,16 +2,13 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { compileExpression } from "../../src/policy/expression.ts";
-import { call, faultsOf, matrixOf, policyOf } from "./fixtures.ts";
+import { call, faultsOf, policyOf, raising } from "./fixtures.ts";
 
 const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 const items = (count) => ({ items: many(count, (n) => ({ sku: `SKU-${n}`, quantity: 1, price: n })) });
 const names = (count) => ({ names: many(count, (n) => `name-${n}`) });
 const keyed = (count) => Object.fromEntries(many(count, (n) => [`key-${n}`, 1]));
 const longWord = (length) => ({ text: "a".repeat(1e6), word: "b".repeat(length) });
-const raising = (when) => ({
-  matrix: matrixOf({ "orders/note": { risk: "L1", raise: [{ when, risk: "L2" }] } }),
-});
 
 // None of these is ever true, so only the amount of work can raise.
 test.each([
